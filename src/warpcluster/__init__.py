@@ -1,0 +1,30 @@
+"""Cluster time series by shape."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Numba and scikit-learn take a second to import, so each name is loaded on first use.
+_HOMES = {
+    "data.checks": ["InputError"],
+    "data.collection": ["Collection"],
+    "engine.simd": ["exp", "least", "most", "sqrt", "where"],
+    "measures.alignment": ["Alignment"],
+    "measures.base": ["parameter", "register"],
+    "measures.distances": ["align", "distance", "pairwise"],
+    "measures.elastic": ["Elastic"],
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'warpcluster' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"warpcluster.{_HOME_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

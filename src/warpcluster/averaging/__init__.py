@@ -1,0 +1,1 @@
+"""The centre of a group of series under a measure."""

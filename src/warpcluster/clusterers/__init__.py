@@ -1,0 +1,1 @@
+"""Clustering algorithms as plain functions, with thin estimators over them."""

@@ -1,0 +1,1 @@
+"""Series in: the collection type, input checks, files and scaling."""

@@ -1,0 +1,167 @@
+"""Users' arrays and lists into a checked Collection."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from warpcluster.data.checks import InputError
+from warpcluster.data.collection import Collection
+
+# Sums of squares of such values stay far from overflow.
+LARGEST_VALUE = {"float64": 1e100, "float32": 1e15}
+
+
+def as_collection(data: Any, channels: int | None = None) -> Collection:
+    """Check an (n, length) or (n, channels, length) array, or a list of series of any lengths.
+
+    Trailing NaN is padding. `channels` is the count that the caller expects, if it has one.
+    """
+    if isinstance(data, Collection):
+        collection = data.fresh()
+    elif _is_ragged(data):
+        collection = _from_series(list(data), channels)
+    else:
+        collection = _from_array(_floats(data, "the data"), channels)
+    collection = checked(collection)
+    if channels is not None and collection.channels != channels:
+        raise InputError(
+            f"these series have {collection.channels} channel(s) where {channels} are expected; "
+            "the shape is (n, channels, length)"
+        )
+    return collection
+
+
+def as_collections(first: Any, second: Any) -> tuple[Collection, Collection]:
+    """Two collections with the same channels. One may settle how to read the other's single columns."""
+    one, other = as_collection(first), as_collection(second)
+    if one.channels < other.channels:
+        return as_collection(first, other.channels), other
+    return one, other if one.channels == other.channels else as_collection(second, one.channels)
+
+
+def as_pair(x: Any, y: Any) -> Collection:
+    """Two series, each of shape (length,) or (channels, length)."""
+    pair = _from_series([x, y], None, ("x", "y"))
+    return checked(Collection(pair.values, pair.offsets, pair.channels, np.array(["x", "y"])))
+
+
+def as_weights(weights: Any, count: int, name: str = "sample_weight") -> np.ndarray:
+    if weights is None:
+        return np.ones(count)
+    values = _floats(weights, name)
+    values = np.full(count, values) if values.ndim == 0 else values.copy()
+    if values.shape != (count,):
+        raise InputError(f"{name} has shape {values.shape}, but there are {count} series")
+    bad = np.flatnonzero(~((values >= 0) & (values <= LARGEST_VALUE["float64"])))
+    if len(bad):
+        raise InputError(f"{name} must be finite and not negative, but series {bad[0]} has {values[bad[0]]}")
+    if not values.any():
+        raise InputError(f"{name} is zero for every series; at least one weight must be above zero")
+    return values
+
+
+def checked(collection: Collection) -> Collection:
+    """Without its padding, and with every value a usable number."""
+    if _in_range(collection.values, "float64"):
+        return collection
+    trimmed = Collection.of([_without_padding(collection, index) for index in range(len(collection))])
+    collection = collection.with_values(trimmed.values, trimmed.offsets)
+    check_values(collection, "float64")
+    return collection
+
+
+def check_values(collection: Collection, dtype: str) -> None:
+    if _in_range(collection.values, dtype):
+        return
+    flat = int(np.argmin(np.abs(collection.values) <= LARGEST_VALUE[dtype]))
+    index = int(np.searchsorted(collection.offsets * collection.channels, flat, side="right")) - 1
+    channel, position = divmod(flat - collection.offsets[index] * collection.channels, collection.lengths[index])
+    place = f"position {position}" + (f" of channel {channel}" if collection.channels > 1 else "")
+    value = collection.values[flat]
+    if np.isfinite(value):
+        advice = f"rescale the data, since {dtype} distances take values up to {LARGEST_VALUE[dtype]:g}"
+    else:
+        advice = "fill gaps first, for example by linear interpolation (NaN is padding only at the end)"
+    shown = "NaN" if np.isnan(value) else f"{value:g}"
+    raise InputError(f"{collection.name(index)} has {shown} at {place} (counted from 0): {advice}")
+
+
+def _in_range(values: np.ndarray, dtype: str) -> bool:
+    return bool(values.min() >= -LARGEST_VALUE[dtype] and values.max() <= LARGEST_VALUE[dtype])
+
+
+def _without_padding(collection: Collection, index: int) -> np.ndarray:
+    series = collection[index]
+    present = np.flatnonzero(~np.isnan(series).all(axis=0))
+    if not len(present):
+        raise InputError(f"{collection.name(index)} is empty: all its values are NaN")
+    return series[:, : present[-1] + 1]
+
+
+def _is_ragged(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return any(hasattr(one, "__len__") for one in data)
+    is_vector = getattr(data, "ndim", None) == 1 and getattr(data, "dtype", None) == np.dtype(object)
+    return is_vector and _is_ragged(list(data))
+
+
+def _floats(data: Any, name: str) -> np.ndarray:
+    if hasattr(data, "tocsr"):
+        raise InputError(f"{name} is a sparse matrix, which is not supported; call .toarray() first")
+    try:
+        array = np.asarray(data)
+        if array.dtype.kind not in "cmM":
+            array = array.astype(np.float64, copy=False)
+    except ValueError as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from None
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: {name} must hold real numbers")
+    if array.dtype.kind in "mM":
+        raise InputError(f"{name} holds dates or times where values are expected")
+    return np.where(data.mask, np.nan, array) if isinstance(data, np.ma.MaskedArray) else array
+
+
+def _from_array(array: np.ndarray, channels: int | None) -> Collection:
+    if array.ndim and not len(array):
+        raise InputError("the data holds no series")
+    if array.ndim not in (2, 3):
+        raise InputError(
+            f"expected many series, of shape (n, length) or (n, channels, length), not {array.shape}. "
+            "Reshape your data: one series x is [x]"
+        )
+    if not array.size:
+        raise InputError(
+            f"the series are empty: 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    is_time_first = array.ndim == 3 and array.shape[2] == 1 and array.shape[1] != channels
+    return Collection.of(array.reshape(len(array), 1, -1) if array.ndim == 2 or is_time_first else array)
+
+
+def _from_series(given: list[Any], channels: int | None, names: Sequence[str] = ()) -> Collection:
+    def name(index: int) -> str:
+        return f"series {names[index] if names else index}"
+
+    series = [_floats(one, name(index)) for index, one in enumerate(given)]
+    for index, one in enumerate(series):
+        if one.ndim not in (1, 2):
+            raise InputError(f"{name(index)} has shape {one.shape}, not (length,) or (channels, length)")
+        if not one.size:
+            raise InputError(f"{name(index)} is empty")
+    if _are_columns(series, channels):
+        series = [one.ravel() for one in series]
+    series = [one[None] if one.ndim == 1 else one for one in series]
+    for index, one in enumerate(series):
+        if len(one) != len(series[0]):
+            raise InputError(
+                f"{name(index)} has {len(one)} channel(s) but {name(0)} has {len(series[0])}; "
+                "the shape of a series is (channels, length)"
+            )
+    return Collection.of(series)
+
+
+def _are_columns(series: list[np.ndarray], channels: int | None) -> bool:
+    """Whether shapes (length, 1) mean one channel. Only (2, 1) throughout is read as single points."""
+    if not all(one.ndim == 1 or one.shape[1] == 1 for one in series):
+        return False
+    return {one.shape for one in series} != {(channels or 2, 1)}

@@ -1,0 +1,140 @@
+"""Many series in one flat array."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+class Collection:
+    """Series of any lengths with the same number of channels. It never changes once made.
+
+    Series `s` has `offsets[s + 1] - offsets[s]` points. Its values start at
+    `offsets[s] * channels`, one channel after another, so that a C-ordered array of shape
+    (n, channels, length) needs no copy.
+
+    Attributes
+    ----------
+    ids : (n,) array of str, or None
+    labels : (n,) array of str, or None
+        The classes that a file gave. No clusterer reads them.
+
+    Examples
+    --------
+    >>> Collection.of([np.zeros((1, 3)), np.ones((1, 5))]).lengths.tolist()
+    [3, 5]
+    """
+
+    def __init__(
+        self,
+        values: np.ndarray,
+        offsets: np.ndarray,
+        channels: int = 1,
+        ids: np.ndarray | None = None,
+        labels: np.ndarray | None = None,
+    ) -> None:
+        # A read-only view protects the caller's array, and gives kernels one type to compile for.
+        self.values = values.view()
+        self.values.flags.writeable = False
+        self.offsets = offsets
+        self.channels = channels
+        self.ids = ids
+        self.labels = labels
+        self._derived: dict[Hashable, Any] = {}
+
+    @classmethod
+    def of(cls, series: Sequence[np.ndarray] | np.ndarray) -> Collection:
+        """From checked float64 series of shape (channels, length), listed or stacked."""
+        if isinstance(series, np.ndarray):
+            count, channels, length = series.shape
+            return cls(series.ravel(), np.arange(count + 1) * length, channels)
+        offsets = offsets_of([one.shape[1] for one in series])
+        return cls(np.concatenate([one.ravel() for one in series]), offsets, len(series[0]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int | np.integer) -> np.ndarray:
+        """One series, of shape (channels, length)."""
+        position = range(len(self))[index]
+        start, stop = self.offsets[position : position + 2] * self.channels
+        return self.values[start:stop].reshape(self.channels, -1)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self[index] for index in range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.values, self.offsets, self.channels, self.ids, self.labels)
+
+    def __repr__(self) -> str:
+        return f"<Collection: {self.describe()}>"
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @cached_property
+    def shortest(self) -> int:
+        return int(self.lengths.min())
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max())
+
+    @property
+    def equal_lengths(self) -> bool:
+        return self.shortest == self.longest
+
+    def describe(self) -> str:
+        length = f"{self.longest:,}" if self.equal_lengths else f"{self.shortest:,} to {self.longest:,}"
+        channels = f", {self.channels} channels" if self.channels > 1 else ""
+        return f"{len(self):,} series of length {length}{channels}"
+
+    def name(self, index: int | np.integer) -> str:
+        """How a message refers to a series."""
+        return f"series {index if self.ids is None else self.ids[index]}"
+
+    def stacked(self) -> np.ndarray:
+        """A view of shape (n, channels, length). The lengths must be equal."""
+        return self.values.reshape(len(self), self.channels, self.longest)
+
+    def take(self, indices: np.ndarray) -> Collection:
+        """The series at these positions, with their ids and labels."""
+        offsets = offsets_of(self.lengths[indices])
+        if self.equal_lengths:
+            values = self.stacked()[indices].ravel()
+        else:
+            values = np.concatenate([self[index].ravel() for index in indices])
+        ids, labels = (None if known is None else known[indices] for known in (self.ids, self.labels))
+        return Collection(values, offsets, self.channels, ids, labels)
+
+    def with_values(self, values: np.ndarray, offsets: np.ndarray | None = None) -> Collection:
+        """The same ids and labels on other values."""
+        offsets = self.offsets if offsets is None else offsets
+        return Collection(values, offsets, self.channels, self.ids, self.labels)
+
+    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Something worked out from the series, such as their spectra, at most once."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return self._derived[key]
+
+    def fresh(self) -> Collection:
+        """The same series for one job, whose derived forms are freed when it ends."""
+        return self.with_values(self.values)
+
+
+def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def _restore(values: np.ndarray, offsets: np.ndarray, *rest: Any) -> Collection:
+    # joblib may hand back read-only maps, for which kernels would compile again.
+    return Collection(np.asarray(values), np.array(offsets), *rest)

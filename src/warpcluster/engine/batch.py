@@ -1,0 +1,189 @@
+"""Distances of many pairs: pack them into lanes, cut the work into tasks, and run it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from warpcluster.data.arrays import LARGEST_VALUE
+from warpcluster.data.collection import Collection
+from warpcluster.engine import threads
+from warpcluster.engine.jit import inner, kernel
+from warpcluster.engine.plan import fill
+from warpcluster.engine.sweeps import Problem, lane_count
+from warpcluster.engine.workspace import new_workspace, put_x, put_ys
+
+# By diagonals one pair costs about as much as this many lanes of a batch.
+LANES_PER_SINGLE_PAIR = 2.5
+_LARGEST = LARGEST_VALUE["float64"]
+
+
+class _Batch(NamedTuple):
+    """A block is (first row, end row, first column, end column): each of its rows meets its columns, which
+    fit the lanes. The distance goes to `row_slots[row] + column_slots[column]` of the flat output."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    row_slots: np.ndarray
+    column_slots: np.ndarray
+    blocks: np.ndarray
+
+
+def cross(problem: Problem, xs: Collection, ys: Collection, out: np.ndarray) -> None:
+    """Fill `out[i, j]` with the distance of xs[i] and ys[j]. `out` may be a transposed view."""
+    rows, columns = by_length(xs), by_length(ys)
+    lanes = _lanes(len(ys), 1, out.dtype.name)
+    starts = np.arange(0, len(ys), lanes)
+    blocks = _blocks(0, len(xs), starts, np.minimum(starts + lanes, len(ys)))
+    row_step, column_step = (stride // out.itemsize for stride in out.strides)
+    batch = _Batch(rows, columns, rows * row_step, columns * column_step, blocks)
+    _run(problem, xs, ys, batch, lanes, out.ravel("K"))
+
+
+def triangle(problem: Problem, xs: Collection, out: np.ndarray) -> None:
+    """Fill a symmetric matrix, working out each pair once."""
+    order = by_length(xs)
+    lanes = _lanes(len(xs), 1, out.dtype.name)
+    ends = np.arange(len(xs), 0, -lanes)  # the block with spare lanes gets the fewest rows
+    batch = _Batch(order, order, order * len(xs), order, _blocks(0, ends, np.maximum(ends - lanes, 0), ends))
+    _run(problem, xs, xs, batch, lanes, out.ravel(), mirror_step=len(xs))
+
+
+def listed(problem: Problem, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[p]` with the distance of xs[i[p]] and ys[j[p]]. Pairs with the same x share the lanes."""
+    order = np.argsort(i, kind="stable") if ys.equal_lengths else np.lexsort((ys.lengths[j], i))
+    rows = i[order]
+    starts_run = np.concatenate(([True], rows[1:] != rows[:-1]))
+    lanes = _lanes(len(i), np.count_nonzero(starts_run), out.dtype.name)
+    blocks = _blocks_within_runs(starts_run, lanes)
+    _run(problem, xs, ys, _Batch(rows, j[order], np.zeros_like(order), order, blocks), lanes, out)
+
+
+def single(problem: Problem, x: np.ndarray, y: np.ndarray) -> float:
+    """The distance of two one-channel float64 series with the least overhead. NaN if a value is not usable."""
+    setup, numbers = problem.sweep(1, True)
+    return _fill_single(setup, numbers, threads.stop_flag(), x, y)
+
+
+def by_length(collection: Collection) -> np.ndarray:
+    """An order in which neighbouring lanes have little padding."""
+    return collection.derived("by length", lambda: np.argsort(collection.lengths, kind="stable"))
+
+
+def _lanes(pairs: int, distinct_xs: int, dtype: str) -> int:
+    return lane_count(dtype) if pairs >= LANES_PER_SINGLE_PAIR * distinct_xs else 1
+
+
+def _blocks(*columns: np.ndarray | int) -> np.ndarray:
+    blocks = np.empty((np.size(columns[-1]), 4), np.int64)
+    for position, column in enumerate(columns):
+        blocks[:, position] = column
+    return blocks
+
+
+@kernel
+def _blocks_within_runs(starts_run: np.ndarray, lanes: int) -> np.ndarray:
+    blocks = np.empty((len(starts_run), 4), np.int64)
+    count = 0
+    for pair in range(len(starts_run)):
+        if starts_run[pair] or pair - blocks[count - 1, 2] == lanes:
+            blocks[count, 0], blocks[count, 1], blocks[count, 2] = pair, pair + 1, pair
+            count += 1
+        blocks[count - 1, 3] = pair + 1
+    return blocks[:count]
+
+
+def _run(
+    problem: Problem, xs: Collection, ys: Collection, batch: _Batch, lanes: int, out: np.ndarray, mirror_step: int = 0
+) -> None:
+    sweep = problem.sweep(xs.channels, lanes == 1, out.dtype.name)
+    heights = batch.blocks[:, 1] - batch.blocks[:, 0]
+    typical = problem.seconds(xs.offsets[-1] / len(xs), ys.offsets[-1] / len(ys), xs.channels)
+    seconds = typical * max(lanes, LANES_PER_SINGLE_PAIR) * heights.sum()
+    series = (xs.values, xs.offsets, ys.values, ys.offsets)
+
+    def task(blocks: np.ndarray) -> None:
+        _fill_blocks(*sweep, threads.stop_flag(), *series, *batch[:4], blocks, mirror_step, out)
+
+    threads.run(task, _cut(batch.blocks, heights, threads.task_count(seconds)), seconds, "distances")
+
+
+def _cut(blocks: np.ndarray, heights: np.ndarray, tasks: int) -> list[np.ndarray]:
+    """Tasks with equally many rows. A cut may fall inside a block."""
+    if tasks == 1:
+        return [blocks]
+    ends = np.cumsum(heights)
+    pieces = []
+    for span in threads.spans(int(ends[-1]), tasks):
+        first, last = np.searchsorted(ends, (span.start + 1, span.stop))
+        piece = blocks[first : last + 1].copy()
+        piece[-1, 1] -= ends[last] - span.stop
+        piece[0, 0] += span.start - (ends[first] - heights[first])
+        pieces.append(piece)
+    return pieces
+
+
+@inner
+def longest_of(offsets: np.ndarray, chosen: np.ndarray) -> int:
+    longest = 0
+    for index in chosen:
+        longest = max(longest, offsets[index + 1] - offsets[index])
+    return longest
+
+
+@kernel
+def _fill_blocks(
+    setups: np.ndarray,
+    numbers: np.ndarray,
+    stop: np.ndarray,
+    x_values: np.ndarray,
+    x_offsets: np.ndarray,
+    y_values: np.ndarray,
+    y_offsets: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    row_slots: np.ndarray,
+    column_slots: np.ndarray,
+    blocks: np.ndarray,
+    mirror_step: int,
+    out: np.ndarray,
+) -> None:
+    setup = setups[0]
+    longest_x, longest_y = 0, 0
+    for block in range(len(blocks)):
+        longest_x = max(longest_x, longest_of(x_offsets, rows[blocks[block, 0] : blocks[block, 1]]))
+        longest_y = max(longest_y, longest_of(y_offsets, columns[blocks[block, 2] : blocks[block, 3]]))
+    work = new_workspace(setup, numbers, stop, np.empty(0, np.uint8), longest_x, longest_y)
+    totals = np.empty(setup.pairs, numbers.dtype)
+    for block in range(len(blocks)):
+        first, end = blocks[block, 2], blocks[block, 3]
+        put_ys(setup, work, y_values, y_offsets, columns[first:end])
+        for row in range(blocks[block, 0], blocks[block, 1]):
+            x = rows[row]
+            put_x(setup, work, x_values, x_offsets[x], x_offsets[x + 1] - x_offsets[x])
+            for channel_pass in range(setup.passes):
+                fill(setup, work, channel_pass)
+                for lane in range(end - first):
+                    totals[lane] = work.result[lane] + (totals[lane] if channel_pass else 0)
+            for column in range(max(first, row) if mirror_step else first, end):
+                out[row_slots[row] + column_slots[column]] = totals[column - first]
+                if mirror_step:
+                    out[columns[column] * mirror_step + x] = totals[column - first]
+
+
+@kernel
+def _fill_single(setups: np.ndarray, numbers: np.ndarray, stop: np.ndarray, x: np.ndarray, y: np.ndarray) -> float:
+    usable = True
+    for value in x:
+        usable &= abs(value) <= _LARGEST
+    for value in y:
+        usable &= abs(value) <= _LARGEST
+    if not usable:
+        return np.nan
+    setup, n, m = setups[0], len(x), len(y)
+    work = new_workspace(setup, numbers, stop, np.empty(0, np.uint8), n, m)
+    y_offsets = np.zeros(2, np.int64)
+    y_offsets[1] = m
+    put_x(setup, work, x, y_offsets[0], n)
+    put_ys(setup, work, y, y_offsets, y_offsets[:1])
+    fill(setup, work, y_offsets[0])
+    return work.result[0]

@@ -1,0 +1,1 @@
+"""What each measure is: its parameters, its laws and its recurrence."""
