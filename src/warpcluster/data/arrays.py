@@ -131,9 +131,7 @@ def _from_array(array: np.ndarray, channels: int | None) -> Collection:
             "Reshape your data: one series x is [x]"
         )
     if not array.size:
-        raise InputError(
-            f"the series are empty: 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
-        )
+        raise InputError(f"the series are empty: 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
     is_time_first = array.ndim == 3 and array.shape[2] == 1 and array.shape[1] != channels
     return Collection.of(array.reshape(len(array), 1, -1) if array.ndim == 2 or is_time_first else array)
 

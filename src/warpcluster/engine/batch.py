@@ -53,7 +53,7 @@ def listed(problem: Problem, xs: Collection, ys: Collection, i: np.ndarray, j: n
     order = np.argsort(i, kind="stable") if ys.equal_lengths else np.lexsort((ys.lengths[j], i))
     rows = i[order]
     starts_run = np.concatenate(([True], rows[1:] != rows[:-1]))
-    lanes = _lanes(len(i), np.count_nonzero(starts_run), out.dtype.name)
+    lanes = _lanes(len(i), int(np.count_nonzero(starts_run)), out.dtype.name)
     blocks = _blocks_within_runs(starts_run, lanes)
     _run(problem, xs, ys, _Batch(rows, j[order], np.zeros_like(order), order, blocks), lanes, out)
 

@@ -1,89 +1,95 @@
-"""The sweep for one pair: the cells of an anti-diagonal do not depend on each other, so they share the lanes."""
+"""The sweep for one pair: a strip of rows, each in its own lane and one column behind the row above.
+
+The lanes then lie on an anti-diagonal, whose cells do not depend on each other. Lane 0 is the
+strip's bottom row. `front` is the column that its top row has reached.
+"""
 
 from warpcluster.engine import workspace as ws
 from warpcluster.engine.recurrence import Point, Points
-from warpcluster.engine.simd import Operand, Value, Variable, least
-from warpcluster.engine.table import Parts, Table, either
-
-
-class _Diagonal:
-    """The cells with one value of i + j, indexed by i."""
-
-    def __init__(self, table: Table, slot: Operand) -> None:
-        stride, count = table.sizes[ws.X_STRIDE], len(table.forbidden)
-        self._parts = [table.arrays["cells"].after(stride * (slot * count + part)) for part in range(count)]
-
-    def load(self, i: Value) -> Parts:
-        return [part.load(i) for part in self._parts]
-
-    def store(self, i: Value, values: Parts) -> None:
-        for part, value in zip(self._parts, values, strict=True):
-            part.store(i, value)
-
-    def __getitem__(self, i: Value) -> Parts:
-        return [part[i] for part in self._parts]
-
-    def __setitem__(self, i: Operand, values: Parts) -> None:
-        for part, value in zip(self._parts, values, strict=True):
-            part[i] = value
+from warpcluster.engine.simd import Array, Value, Variable, least, most, where
+from warpcluster.engine.table import Parts, Row, Table, either
 
 
 def sweep_diagonals(table: Table) -> None:
-    program, n, m = table.program, table.n, table.m
     _tabulate_lags(table)
-    origin = table.origin()
-    top_border = Variable(table.border(origin, table.y_at(1), 1, table.y_length))
-    left_border = Variable(table.border(origin, table.x_at(1), 1, table.x_length))
-    _Diagonal(table, 0)[0] = table.parts_of(origin)
-    _Diagonal(table, 1)[0] = table.parts_of(top_border.value)
-    _Diagonal(table, 1)[1] = table.parts_of(left_border.value)
-
-    slots = [Variable(program.whole(slot)) for slot in range(3)]
-    with program.loop(2, n + m) as d:
-        step = table.step(d)
-        first, last = step[ws.FIRST], step[ws.LAST]
-        older, old, new = (_Diagonal(table, slot.value) for slot in slots)
-        with program.loop(first, last, program.width) as i:
-            neighbours = [older.load(i - 1), old.load(i - 1), old.load(i)]
-            lag_cost = table.arrays["lag_costs"].load(_lag_index(table, i * 2 - d + m))
-            parts, at = table.fill_cell(_points(table, i, d - i), neighbours, lag_cost, _allowed(table, i, d - i))
-            table.record(at, table.arrays["record_at"][d] + (i - first) // program.width)
-            new.store(i, parts)
-
-        # The cell past each end: a border, or outside the band. It covers what spare lanes wrote.
-        top_border.value = table.border(top_border.value, table.y_at(least(d, m)), d, table.y_length)
-        left_border.value = table.border(left_border.value, table.x_at(least(d, n)), d, table.x_length)
-        new[first - 1] = either(first == 1, table.parts_of(top_border.value), table.forbidden)
-        new[last + 1] = either(last + 1 == d, table.parts_of(left_border.value), table.forbidden)
-
-        with program.when((d >= n + m - table.free_ends) & (first <= last)):
-            for i in (first, last):
-                table.offer_end(new[i], i, d - i)
-        slots[0].value, slots[1].value, slots[2].value = slots[1].value, slots[2].value, slots[0].value
+    row, left_border = table.top_border()
+    with table.steps(row) as step:
+        _Strip(table, row, step, left_border).sweep()
     table.store_result()
 
 
-def _points(table: Table, i: Value, j: Value) -> Points:
-    """Of the cells (i + lane, j - lane). y is stored backwards, so both series are read forwards."""
+class _Strip:
+    def __init__(self, table: Table, row: Row, step: Array, left_border: Variable) -> None:
+        self.table, self.row, self.step = table, row, step
+        self.top, self.bottom = step[ws.TOP_ROW], step[ws.TOP_ROW] + step[ws.HEIGHT] - 1
+        self.scratch = table.arrays["scratch"]
+        with table.program.loop(self.top, self.bottom) as i:
+            left_border.value = table.border(left_border.value, table.x_at(i), i, table.x_length)
+            self.scratch[i - self.top] = left_border.value
+        border = table.parts_of(self.scratch.load(0).reversed())
+        self.before_first = either(step[ws.FIRST] == 1, border, table.forbidden)
+        self.left = [Variable(part) for part in table.forbidden]
+        self.diagonal = [Variable(part) for part in table.forbidden]
 
-    def run(series: str, start: Value) -> Point:
-        return table.point(series, lambda channel: channel.load(start))
+    def sweep(self) -> None:
+        table, step = self.table, self.step
+        last = step[ws.LAST] + self.bottom - self.top
+        # Masks are needed until the bottom row has entered, at the band's far edge, and where paths may end.
+        first_clear = least(step[ws.FIRST_CLEAR] + table.program.width - 1, last + 1)
+        last_clear = least(step[ws.LAST_CLEAR] if table.variant.banded else last, self._first_ending() - 1)
+        table.in_three_spans(step[ws.FIRST] - 1, first_clear, most(last_clear, first_clear - 1), last, self._advance)
 
-    back = table.m - j
-    return Points(table.variant.depth, run("x", i), run("y", back), run("x", i - 1), run("y", back + 1))
+    def _first_ending(self) -> Value:
+        return self.table.n + self.table.m - self.table.free_ends - self.top
+
+    def _advance(self, front: Value, masked: bool) -> None:
+        table, program = self.table, self.table.program
+        j = front - (program.width - 1)
+        columns = program.real(j) + program.lane_numbers()
+        left, diagonal = ([part.value for part in parts] for parts in (self.left, self.diagonal))
+        up = [part.shifted(above) for part, above in zip(left, self.row[front], strict=True)]
+        points = Points(table.variant.depth, self._xs(0), self._ys(j), self._xs(-1), self._ys(j - 1))
+        lag_cost = table.arrays["lag_costs"].load(_lag_index(table, table.n + j - self.top))
+        allowed = None
+        if masked and table.variant.banded:
+            low, high = (table.arrays[edge].load(self.top).reversed() for edge in ("low", "high"))
+            allowed = (low <= columns) & (columns <= high)
+        parts, at = table.fill_cell(points, [diagonal, up, left], lag_cost, allowed)
+        if masked:
+            parts = either(columns < self.step[ws.FIRST], self.before_first, parts)
+        table.record(at, table.arrays["record_at"][self.top] + front)
+        self.row[j] = parts
+        for variable, value in zip(self.left + self.diagonal, parts + up, strict=True):
+            variable.value = value
+        if masked:
+            with program.when(front >= self._first_ending()):
+                self._offer_ends(parts, front + self.top)
+
+    def _xs(self, offset: int) -> Point:
+        return self.table.point("x", lambda channel: channel.load(self.top + offset).reversed())
+
+    def _ys(self, j: Value) -> Point:
+        return self.table.point("y", lambda channel: channel.load(j))
+
+    def _offer_ends(self, parts: Parts, i_plus_j: Value) -> None:
+        """The diagonal's cells in the last row and in the last column."""
+        table, width = self.table, self.table.program.width
+        for index, part in enumerate(parts):
+            self.scratch.store(index * width, part)
+        with table.program.loop(0, 1) as side:
+            i = where(side == 0, table.n, i_plus_j - table.m)
+            j = i_plus_j - i
+            with table.program.when((i >= self.top) & (i <= self.bottom) & (j >= 1) & (j <= table.m)):
+                lane = self.top + width - 1 - i
+                table.offer_end([self.scratch[index * width + lane] for index in range(len(parts))], i, j)
 
 
-def _allowed(table: Table, i: Value, j: Value) -> Value | None:
-    if not table.variant.banded:
-        return None
-    columns = table.program.real(j) - table.program.lane_numbers()
-    return (table.arrays["low"].load(i) <= columns) & (table.arrays["high"].load(i) >= columns)
+def _lag_index(table: Table, place: Value) -> Value:
+    """Where to find the cell whose n + j - i + width - 1 is `place`.
 
-
-def _lag_index(table: Table, shifted_lag: Value) -> Value:
-    """Where i - j + m is kept. It grows by 2 along a diagonal, so even and odd ones lie apart."""
-    half = (table.n + table.m) // 2 + 2 * table.program.width
-    return (shifted_lag & 1) * half + shifted_lag // 2
+    That grows by 2 from lane to lane, so the even and the odd ones lie apart.
+    """
+    return (place & 1) * table.sizes[ws.LAG_STRIDE] + (place + table.program.width) // 2
 
 
 def _tabulate_lags(table: Table) -> None:
@@ -91,8 +97,8 @@ def _tabulate_lags(table: Table) -> None:
     with (
         program.when(table.sizes[ws.REPLANNED] > 0),
         program.loop(0, 1) as parity,
-        program.loop(parity, table.n + table.m, 2 * program.width) as shifted_lag,
+        program.loop(parity + program.width, table.n + table.m + program.width, 2 * program.width) as place,
     ):
-        lags = program.real(shifted_lag - table.m) + program.lane_numbers() * 2
+        lags = program.real(place - table.n - (program.width - 1)) + program.lane_numbers() * 2
         if (cost := table.lag_cost(lags)) is not None:
-            table.arrays["lag_costs"].store(_lag_index(table, shifted_lag), cost)
+            table.arrays["lag_costs"].store(_lag_index(table, place), cost)

@@ -2,26 +2,15 @@
 
 from warpcluster.engine import workspace as ws
 from warpcluster.engine.plan import TILE_HEIGHTS
-from warpcluster.engine.simd import Array, Operand, Value, Variable, most, where
-from warpcluster.engine.table import Parts, Table, either
+from warpcluster.engine.simd import Array, Value, Variable, most, where
+from warpcluster.engine.table import Row, Table, either
 
 
 def sweep_lanes(table: Table) -> None:
-    program, row = table.program, _Row(table)
+    program = table.program
     _tabulate_lags(table)
-    origin = table.origin()
-    row[0] = table.parts_of(origin)
-    top_border = Variable(origin)
-    with program.loop(1, table.m) as j:
-        top_border.value = table.border(top_border.value, table.y_at(j), j, table.y_length)
-        row[j] = table.parts_of(top_border.value)
-
-    left_border, filled_to = Variable(origin), Variable(table.m)
-    with program.loop(0, table.sizes[ws.STEPS] - 1) as index:
-        step = table.step(index)
-        with program.loop(filled_to.value + 1, step[ws.LAST]) as j:
-            row[j] = table.forbidden
-        filled_to.value = step[ws.LAST]
+    row, left_border = table.top_border()
+    with table.steps(row) as step:
         for height in TILE_HEIGHTS:
             with program.when(step[ws.HEIGHT] == height):
                 _Tile(table, row, step, height, left_border).sweep()
@@ -41,24 +30,10 @@ def _tabulate_lags(table: Table) -> None:
             table.arrays["lag_costs"].store(index * program.width, cost)
 
 
-class _Row:
-    """The bottom row of the last tile."""
-
-    def __init__(self, table: Table) -> None:
-        self._cells, self._parts, self._width = table.arrays["cells"], len(table.forbidden), table.variant.width
-
-    def __getitem__(self, j: Operand) -> Parts:
-        return [self._cells.load((j * self._parts + part) * self._width) for part in range(self._parts)]
-
-    def __setitem__(self, j: Operand, parts: Parts) -> None:
-        for part, value in enumerate(parts):
-            self._cells.store((j * self._parts + part) * self._width, value)
-
-
 class _Tile:
     """A few rows. Only the last column of them exists, in registers."""
 
-    def __init__(self, table: Table, row: _Row, step: Array, height: int, left_border: Variable) -> None:
+    def __init__(self, table: Table, row: Row, step: Array, height: int, left_border: Variable) -> None:
         self.table, self.row, self.step = table, row, step
         self.rows = [step[ws.TOP_ROW] + offset for offset in range(height)]
         before = step[ws.FIRST] - 1
@@ -71,36 +46,31 @@ class _Tile:
         self.gaps_before = [Variable(table.points_at(i - 1, before).gap) for i in self.rows]
 
     def sweep(self) -> None:
-        program, step = self.table.program, self.step
-        if not self.table.variant.banded:
-            self._advance(step[ws.FIRST], step[ws.LAST], masked=False)
-            return
-        # Only the band's two edges need a mask. One loop serves both, to compile less.
-        with program.loop(0, 1) as side:
-            first = where(side == 0, step[ws.FIRST], step[ws.LAST_CLEAR] + 1)
-            self._advance(first, where(side == 0, step[ws.FIRST_CLEAR] - 1, step[ws.LAST]), masked=True)
-            with program.when(side == 0):
-                self._advance(step[ws.FIRST_CLEAR], step[ws.LAST_CLEAR], masked=False)
+        first, last = self.step[ws.FIRST], self.step[ws.LAST]
+        if self.table.variant.banded:
+            self.table.in_three_spans(first, self.step[ws.FIRST_CLEAR], self.step[ws.LAST_CLEAR], last, self._advance)
+        else:
+            with self.table.program.loop(first, last) as j:
+                self._advance(j, masked=False)
 
-    def _advance(self, first: Value, last: Value, masked: bool) -> None:
-        table, width = self.table, self.table.variant.width
-        with table.program.loop(first, last) as j:
-            old = [[part.value for part in parts] for parts in self.column]
-            new = [self.row[j]]
-            gap_above = table.points_at(self.rows[0] - 1, j).gap
-            for offset, i in enumerate(self.rows):
-                points = table.points_at(i, j)
-                points.gap_before = self.gaps_before[offset].value
-                lag_cost = table.arrays["lag_costs"].load((table.n + j - i) * width)
-                neighbours = [old[offset], new[offset], old[offset + 1]]
-                parts, at = table.fill_cell(points, neighbours, lag_cost, self._allowed(i, j) if masked else None)
-                table.record(at, table.arrays["record_at"][i] + j)
-                new.append(parts)
-                self.gaps_before[offset].value, gap_above = gap_above, at.gap
-            self.row[j] = new[-1]
-            for variables, parts in zip(self.column, new, strict=True):
-                for variable, part in zip(variables, parts, strict=True):
-                    variable.value = part
+    def _advance(self, j: Value, masked: bool) -> None:
+        table = self.table
+        old = [[part.value for part in parts] for parts in self.column]
+        new = [self.row[j]]
+        gap_above = table.points_at(self.rows[0] - 1, j).gap
+        for offset, i in enumerate(self.rows):
+            points = table.points_at(i, j)
+            points.gap_before = self.gaps_before[offset].value
+            lag_cost = table.arrays["lag_costs"].load((table.n + j - i) * table.variant.width)
+            neighbours = [old[offset], new[offset], old[offset + 1]]
+            parts, at = table.fill_cell(points, neighbours, lag_cost, self._allowed(i, j) if masked else None)
+            table.record(at, table.arrays["record_at"][i] + j)
+            new.append(parts)
+            self.gaps_before[offset].value, gap_above = gap_above, at.gap
+        self.row[j] = new[-1]
+        for variables, parts in zip(self.column, new, strict=True):
+            for variable, part in zip(variables, parts, strict=True):
+                variable.value = part
 
     def _allowed(self, i: Value, j: Value) -> Value:
         arrays, width = self.table.arrays, self.table.variant.width

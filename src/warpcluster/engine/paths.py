@@ -8,7 +8,7 @@ from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
 from warpcluster.engine import memory, threads
 from warpcluster.engine.jit import inner, kernel
-from warpcluster.engine.plan import fill
+from warpcluster.engine.plan import TILE_HEIGHTS, fill
 from warpcluster.engine.sweeps import Problem, Sweep, record_bytes
 from warpcluster.engine.workspace import (
     END_COLUMN,
@@ -29,9 +29,10 @@ RECORD_LIMIT = 2**31  # bytes for the records of all threads together
 
 def record_size(problem: Problem, n: int, ys: Collection, by_diagonals: bool, record: str, width: int) -> int:
     """Bytes enough to record the table of an x of n points against any of the ys."""
+    height = width if by_diagonals else TILE_HEIGHTS[0]
     spread = 0 if by_diagonals else ys.longest - ys.shortest
-    cells = n * min(problem.row_width(n, ys.longest) + spread + 1, ys.longest)
-    vectors = cells / width + n + ys.longest if by_diagonals else cells
+    columns = min(problem.row_width(n, ys.longest, height) + spread, ys.longest)
+    vectors = (n // width + 1) * (columns + width) if by_diagonals else n * columns
     return int(vectors + 1) * record_bytes(record, width)
 
 
@@ -47,9 +48,9 @@ def new_record(size: int) -> np.ndarray:
     return spare[-spare.ctypes.data % 64 :]  # on a cache line
 
 
-def best_paths(problem: Problem, pair: Collection, width: int) -> tuple[float, list[np.ndarray]]:
+def best_paths(problem: Problem, pair: Collection) -> tuple[float, list[np.ndarray]]:
     """The distance, and for each table the cells of its path, from a border to the end, counted from 1."""
-    sweep, record = _recording(problem, pair, True, "moves", width)
+    sweep, record = _recording(problem, pair, True, "moves", problem.width(True))
     steps = np.empty((problem.passes(pair.channels), pair.offsets[2] + 1, 1, 2), np.int64)
     counts = np.empty((len(steps), 1), np.int64)
     distance = _run(problem, pair, _trace_pair, *sweep, record, steps, counts)
@@ -86,13 +87,12 @@ def trace(setup: Any, work: Workspace, lanes: int, steps: np.ndarray, counts: np
 
     The lanes take turns, so that their waits for memory overlap.
     """
-    width = setup.width
+    width, half = setup.width, setup.record_bytes // 2
     for lane in range(lanes):
         steps[0, lane, 0] = work.result[END_ROW * width + lane]
         steps[0, lane, 1] = work.result[END_COLUMN * width + lane]
         # Without a path the recorded moves lead out of the band.
         counts[lane] = -1 if work.result[lane] < np.inf and not work.stop[0] else 0
-    shift = 3 if width == 8 else 2
     step, walking = 0, True
     while walking:
         walking = False
@@ -100,13 +100,10 @@ def trace(setup: Any, work: Workspace, lanes: int, steps: np.ndarray, counts: np
             if counts[lane] >= 0:
                 continue
             i, j = steps[step, lane, 0], steps[step, lane, 1]
-            if setup.by_diagonals:
-                along = i - work.plan[np.uint64((i + j) * PLAN_COLUMNS + FIRST)]
-                vector, bit = work.record_at[np.uint64(i + j)] + (along >> shift), along & (width - 1)
-            else:
-                vector, bit = work.record_at[np.uint64(i)] + j, lane
-            left = work.record[np.uint64(2 * vector + 1)] >> bit & 1
-            up = work.record[np.uint64(2 * vector)] >> bit & 1 & ~left
+            bit = -i & (width - 1) if setup.by_diagonals else lane
+            at = (work.record_at[np.uint64(i)] + j) * 2 * half + (bit >> 3)
+            left = work.record[np.uint64(at + half)] >> (bit & 7) & 1
+            up = work.record[np.uint64(at)] >> (bit & 7) & 1 & ~left
             i, j = i - 1 + left, j - 1 + up
             steps[step + 1, lane, 0], steps[step + 1, lane, 1] = i, j
             if i == 0 or j == 0:

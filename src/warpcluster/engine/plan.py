@@ -35,10 +35,10 @@ def fill(setup: Any, work: Workspace, channel_pass: int) -> None:
     if sizes[REPLANNED]:
         if setup.banded:
             _mark_band(setup, work)
-        vectors = _plan_diagonals(setup, work) if setup.by_diagonals else _plan_tiles(setup, work)
+        vectors = _plan_steps(setup, work)
         assert vectors * setup.record_bytes <= len(work.record)
     sizes[X_AT] = channel_pass * setup.depth * sizes[X_STRIDE]
-    sizes[Y_AT] = channel_pass * setup.depth * sizes[Y_STRIDE]
+    sizes[Y_AT] = setup.width + channel_pass * setup.depth * sizes[Y_STRIDE]
     call(setup.code, work)
     sizes[REPLANNED] = 0
 
@@ -88,17 +88,21 @@ def _swept_columns(setup: Any, work: Workspace, i: int) -> tuple[int, int]:
 
 
 @inner
-def _plan_tiles(setup: Any, work: Workspace) -> int:
+def _tile_height(room: int) -> int:
+    """Only a tile's bottom row is kept, so every row that a path may end in lies outside `room`."""
+    for height in TILE_HEIGHTS:
+        if height <= room:
+            return height
+    return 1
+
+
+@inner
+def _plan_steps(setup: Any, work: Workspace) -> int:
     """Returns how many vectors of cells the plan visits."""
     n, pairs = work.sizes[N], setup.pairs
     steps, top, recorded = 0, 1, 0
     while top <= n:
-        # Only a tile's bottom row is kept, so each row that a path may end in must be one.
-        room = max(n - setup.free_ends - top + 1, 1)
-        height = 1
-        for height in TILE_HEIGHTS:
-            if height <= room:
-                break
+        height = min(setup.width, n - top + 1) if setup.by_diagonals else _tile_height(n - setup.free_ends - top + 1)
         first, _ = _swept_columns(setup, work, top)
         _, last = _swept_columns(setup, work, top + height - 1)
         first_clear, last_clear = first, last
@@ -110,32 +114,12 @@ def _plan_tiles(setup: Any, work: Workspace) -> int:
         step = work.plan[steps * PLAN_COLUMNS :]
         step[TOP_ROW], step[HEIGHT], step[FIRST], step[LAST] = top, height, first, last
         step[FIRST_CLEAR], step[LAST_CLEAR] = first_clear, last_clear
-        for i in range(top, top + height):
-            work.record_at[i] = recorded - first
-            recorded += last - first + 1
+        for offset in range(height):
+            if setup.by_diagonals:
+                work.record_at[top + offset] = recorded + offset - (first - 1)
+            else:
+                work.record_at[top + offset] = recorded + offset * (last - first + 1) - first
+        recorded += last - first + 1 + height if setup.by_diagonals else (last - first + 1) * height
         steps, top = steps + 1, top + height
     work.sizes[STEPS] = steps
-    return recorded
-
-
-@inner
-def _plan_diagonals(setup: Any, work: Workspace) -> int:
-    """Step d holds the rows of the cells with i + j = d."""
-    n, m, plan = work.sizes[N], work.sizes[M], work.plan
-    ended, begun = 1, 2
-    for i in range(1, n + 1):
-        first, last = _swept_columns(setup, work, i)
-        for diagonal in range(ended + 1, i + last + 1):
-            plan[diagonal * PLAN_COLUMNS + FIRST] = i
-        for diagonal in range(begun, i + first):
-            plan[diagonal * PLAN_COLUMNS + LAST] = i - 1
-        ended, begun = i + last, i + first
-    recorded = 0
-    for diagonal in range(2, n + m + 1):
-        step = plan[diagonal * PLAN_COLUMNS :]
-        if diagonal >= begun:
-            step[LAST] = n
-        if setup.record_bytes:
-            work.record_at[diagonal] = recorded
-            recorded += (step[LAST] - step[FIRST] + setup.width) // setup.width
     return recorded

@@ -15,7 +15,7 @@ from warpcluster.engine.jit import inner, kernel
 from warpcluster.engine.paths import RECORD_LIMIT, check_record, new_record, record_size, trace
 from warpcluster.engine.plan import fill
 from warpcluster.engine.sweeps import Problem, lane_count
-from warpcluster.engine.workspace import X_STRIDE, M, N, Workspace, new_workspace, put_x, put_ys
+from warpcluster.engine.workspace import LAG_STRIDE, X_STRIDE, N, Workspace, new_workspace, put_x, put_ys
 
 _LARGEST_LANE_RECORD = {"moves": 2**26, "float32": 2**30}
 _CHUNK_SECONDS = 2e-4
@@ -40,6 +40,7 @@ class Aligner:
         too_large = record_size(problem, length, members, False, record, width) > _LARGEST_LANE_RECORD[record]
         if record == "moves":
             by_diagonals = one_by_one or too_large or len(members) < LANES_PER_SINGLE_PAIR
+            width = problem.width(by_diagonals)
         elif too_large:
             width = 1
         self._record_size = record_size(problem, length, members, by_diagonals, record, width)
@@ -92,10 +93,11 @@ class Aligner:
 @inner
 def _lag_weight(setup: Any, work: Workspace, i: int, j: int, lane: int) -> float:
     """The cell's entry in the table of lag costs, as each sweep lays it out."""
-    n, m = work.sizes[N], work.sizes[M]
+    place = work.sizes[N] + j - i
     if setup.by_diagonals:
-        return work.lag_costs[((i - j + m) & 1) * ((n + m) // 2 + 2 * setup.width) + (i - j + m) // 2]
-    return work.lag_costs[(n + j - i) * setup.width + lane]
+        place += setup.width - 1
+        return work.lag_costs[(place & 1) * work.sizes[LAG_STRIDE] + (place + setup.width) // 2]
+    return work.lag_costs[place * setup.width + lane]
 
 
 @inner

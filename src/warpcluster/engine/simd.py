@@ -117,6 +117,17 @@ class Value:
     def __invert__(self) -> Value:
         return Value(self.program, self.program.builder.not_(self.code))
 
+    def reversed(self) -> Value:
+        return self._shuffled(self, range(self.program.width - 1, -1, -1))
+
+    def shifted(self, incoming: Value) -> Value:
+        """Every lane takes the next one's value, and the last takes the first of `incoming`."""
+        return self._shuffled(incoming, range(1, self.program.width + 1))
+
+    def _shuffled(self, other: Value, lanes: range) -> Value:
+        order = ir.VectorType(_LANE_NUMBER, len(lanes))(list(lanes))
+        return Value(self.program, self.program.builder.shuffle_vector(self.code, other.code, order))
+
     def __bool__(self) -> bool:
         raise TypeError("lanes cannot branch: use where, least and most in place of if, min and max")
 
@@ -227,14 +238,14 @@ class Array:
         return Value(self._program, element) if self._dtype == "int64" else self._program.spread(element)
 
     def __setitem__(self, index: Operand, value: Value) -> None:
-        """One element: a whole number, the first lane of a real one, or a bit for each lane of a condition."""
-        element = value.code
-        if self._dtype == "uint8":
-            bits = self._builder.bitcast(element, ir.IntType(self._program.width))
-            element = self._builder.zext(bits, _ELEMENTS["uint8"])
-        elif not value.is_whole:
-            element = self._builder.extract_element(element, _LANE_NUMBER(0))
-        self._builder.store(element, self._at(index))
+        """One element, from the first lane."""
+        self._builder.store(self._builder.extract_element(value.code, _LANE_NUMBER(0)), self._at(index))
+
+    def store_bits(self, index: Operand, condition: Value) -> None:
+        """A bit for each lane, in whole bytes."""
+        bits = self._builder.bitcast(condition.code, ir.IntType(self._program.width))
+        kind = ir.IntType(max(self._program.width, 8))
+        self._builder.store(self._builder.zext(bits, kind), self._at(index, kind), align=1)
 
     def shared_flag(self) -> Value:
         """Whether another thread has set the first element."""

@@ -50,6 +50,10 @@ class Problem:
     def passes(self, channels: int) -> int:
         return channels if self.independent else 1
 
+    def width(self, by_diagonals: bool, dtype: str = "float64") -> int:
+        """A strip spans several registers, whose chains of dependent instructions overlap."""
+        return lane_count("float64") * 4 // self.recurrence.parts if by_diagonals else lane_count(dtype)
+
     def sweep(
         self,
         channels: int,
@@ -62,7 +66,7 @@ class Problem:
         key = (channels, by_diagonals, dtype, record, width)
         if key not in self._sweeps:
             depth = channels // self.passes(channels)
-            variant = Variant(by_diagonals, dtype, width or lane_count(dtype), depth, self.banded, record)
+            variant = Variant(by_diagonals, dtype, width or self.width(by_diagonals, dtype), depth, self.banded, record)
             numbers = np.array([*self.recurrence.numbers(), 0], dtype)
             self._sweeps[key] = Sweep(self._setup(variant, channels), numbers)
         return self._sweeps[key]
@@ -86,12 +90,12 @@ class Problem:
         }
         return np.array([tuple(-1 if fields[name] is None else fields[name] for name in SETUP.names or ())], SETUP)
 
-    def row_width(self, n: float, m: float) -> float:
-        """No fewer than the cells that a sweep visits in one row of an n by m table."""
+    def row_width(self, n: float, m: float, height: int = TILE_HEIGHTS[0]) -> float:
+        """No fewer than the columns that a sweep visits in `height` rows of an n by m table."""
         if self.slope is not None or not self.banded:
             return m
         radius = self.radius if self.radius is not None else (self.window or 0) * min(n, m)
-        return min(m, (2 * radius + TILE_HEIGHTS[0] + 4) * max((m + 1) / n, 1))
+        return min(m, (2 * radius + height + 5) * max((m + 1) / n, 1))
 
     def seconds(self, n: float, m: float, channels: int) -> float:
         """About how long one pair takes in a batch."""
@@ -105,7 +109,7 @@ def lane_count(dtype: str = "float64") -> int:
 
 def record_bytes(record: str | None, width: int) -> int:
     """For each vector of cells."""
-    return 0 if record is None else 2 if record == "moves" else 2 * width * np.dtype(record).itemsize
+    return 0 if record is None else 2 * -(-width // 8) if record == "moves" else 2 * width * np.dtype(record).itemsize
 
 
 def _compiled(recurrence: Recurrence, variant: Variant) -> int:

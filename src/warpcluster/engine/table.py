@@ -1,7 +1,8 @@
 """What both sweeps do alike: read the series, apply the recurrence, and keep the result."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from warpcluster.engine import workspace as ws
@@ -20,6 +21,26 @@ class Variant(NamedTuple):
     depth: int
     banded: bool
     record: str | None  # "moves", or the type in which shares are kept
+
+
+class Row:
+    """The last row filled, for every pair."""
+
+    def __init__(self, cells: Array, parts: int, variant: Variant) -> None:
+        self._cells = cells.after(parts * variant.width)  # a strip starts left of column 0
+        self._parts, self._pairs = parts, 1 if variant.by_diagonals else variant.width
+        self._variant = variant
+
+    def _places(self, j: Operand) -> list[Operand]:
+        return [(j * self._parts + part) * self._pairs for part in range(self._parts)]
+
+    def __getitem__(self, j: Operand) -> Parts:
+        return [self._cells[at] if self._variant.by_diagonals else self._cells.load(at) for at in self._places(j)]
+
+    def __setitem__(self, j: Operand, parts: Parts) -> None:
+        write = self._cells.__setitem__ if self._variant.by_diagonals else self._cells.store
+        for at, part in zip(self._places(j), parts, strict=True):
+            write(at, part)
 
 
 class Table:
@@ -46,22 +67,51 @@ class Table:
 
     def y_at(self, j: Operand) -> Point:
         if self.variant.by_diagonals:
-            return self.point("y", lambda channel: channel[self.m - j])
+            return self.point("y", lambda channel: channel[j])
         return self.point("y", lambda channel: channel.load(j * self.variant.width))
 
     def points_at(self, i: Operand, j: Operand) -> Points:
         return Points(self.variant.depth, self.x_at(i), self.y_at(j), self.x_at(i - 1), self.y_at(j - 1))
 
+    def top_border(self) -> tuple[Row, Variable]:
+        """Row 0, and the left border as far as that row."""
+        row = Row(self.arrays["cells"], len(self.forbidden), self.variant)
+        origin = self.program.real(self.recurrence.origin(self.points_at(1, 1)))
+        row[0] = self.parts_of(origin)
+        border = Variable(origin)
+        with self.program.loop(1, self.m) as j:
+            border.value = self.border(border.value, self.y_at(j), j, self.y_length)
+            row[j] = self.parts_of(border.value)
+        return row, Variable(origin)
+
+    @contextmanager
+    def steps(self, row: Row) -> Iterator[Array]:
+        """Loop over the plan. Between steps, another thread can stop the sweep."""
+        filled_to = Variable(self.m)
+        with self.program.loop(0, self.sizes[ws.STEPS] - 1) as index:
+            step = self.step(index)
+            with self.program.loop(filled_to.value + 1, step[ws.LAST]) as j:
+                row[j] = self.forbidden
+            filled_to.value = step[ws.LAST]
+            yield step
+
     def step(self, index: Value) -> Array:
-        """One step of the plan. Between steps, another thread can stop the sweep."""
         self.program.leave_if(self.arrays["stop"].shared_flag())
         return self.arrays["plan"].after(index * ws.PLAN_COLUMNS)
 
+    def in_three_spans(
+        self, first: Value, first_clear: Value, last_clear: Value, last: Value, advance: Callable[[Value, bool], None]
+    ) -> None:
+        """Advance with masks, then without, then with. One loop serves both ends, to compile less."""
+        with self.program.loop(0, 1) as side:
+            start, end = where(side == 0, first, last_clear + 1), where(side == 0, first_clear - 1, last)
+            with self.program.loop(start, end) as j:
+                advance(j, True)
+            with self.program.when(side == 0), self.program.loop(first_clear, last_clear) as j:
+                advance(j, False)
+
     def parts_of(self, cost: Operand) -> Parts:
         return _listed(self.recurrence.state_of(self.program.real(cost)))
-
-    def origin(self) -> Value:
-        return self.program.real(self.recurrence.origin(self.points_at(1, 1)))
 
     def border(self, before: Value, point: Point, index: Operand, length: Value) -> Value:
         return self.program.real(self.recurrence.border(Edge(before, point, self.program.real(index), length)))
@@ -92,7 +142,8 @@ class Table:
         if self.variant.record == "moves":
             if at.choice is None:
                 raise TypeError("a path needs a cell that chooses with at.best(diagonal, up, left)")
-            record[index * 2], record[index * 2 + 1] = at.choice
+            for position, chosen in enumerate(at.choice):
+                record.store_bits((index * 2 + position) * -(-self.variant.width // 8), chosen)
         elif self.variant.record and at.shares:
             up, left, total = (self.program.converted(term, self.variant.record) for term in at.shares)
             for position, term in enumerate((up, left)):

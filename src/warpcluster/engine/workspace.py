@@ -27,9 +27,9 @@ SETUP = np.dtype(
 )
 
 # Positions in `Workspace.sizes`.
-N, M, LEAST_M, X_STRIDE, Y_STRIDE, X_AT, Y_AT, STEPS, FREE_ENDS, REPLANNED = range(10)
+N, M, LEAST_M, X_STRIDE, Y_STRIDE, LAG_STRIDE, X_AT, Y_AT, STEPS, FREE_ENDS, REPLANNED = range(11)
 
-# Columns of `Workspace.plan`. A step is a tile of rows with its columns, or a diagonal with its rows.
+# Columns of `Workspace.plan`. A step is some rows and their columns. The band holds all of the clear ones.
 FIRST, LAST, TOP_ROW, HEIGHT, FIRST_CLEAR, LAST_CLEAR = range(6)
 PLAN_COLUMNS = 6
 
@@ -40,18 +40,19 @@ DISTANCE, END_ROW, END_COLUMN = range(3)
 class Workspace(NamedTuple):
     sizes: np.ndarray
     plan: np.ndarray
-    record_at: np.ndarray  # where each row or diagonal starts in `record`
+    record_at: np.ndarray  # cell (i, j) is in vector record_at[i] + j of `record`
     stop: np.ndarray
     record: np.ndarray  # the move into each cell, or the shares of its predecessors
     numbers: np.ndarray
     x: np.ndarray  # [channel, point]
-    y: np.ndarray  # [channel, point, lane]; by diagonals, [channel, point from the end]
+    y: np.ndarray  # [channel, point, pair], after a margin of one vector
     lengths: np.ndarray  # of each lane's y
     low: np.ndarray  # the band: [row, pair]
     high: np.ndarray
-    cells: np.ndarray  # the row, or the three diagonals, in hand
+    cells: np.ndarray  # the last row filled
     lag_costs: np.ndarray
     pulls: np.ndarray  # from the backward pass: [channel, row, lane]
+    scratch: np.ndarray
     result: np.ndarray
 
 
@@ -66,8 +67,7 @@ def new_workspace(
 ) -> Workspace:
     """Memory linear in the lengths, apart from `record`."""
     width, pairs, channels = setup.width, setup.pairs, setup.depth * setup.passes
-    rows, columns = longest_x + width + 2, longest_y + width + 2
-    steps = rows + columns if setup.by_diagonals else rows
+    rows, columns = longest_x + width + 2, longest_y + 2 * width + 2
     band = rows * pairs if setup.banded else 0
     counts = (
         channels * rows,
@@ -75,9 +75,10 @@ def new_workspace(
         width,
         band,
         band,
-        (3 * rows if setup.by_diagonals else columns * width) * setup.parts,
-        (rows + columns + 4 * width) * pairs,
+        columns * pairs * setup.parts,
+        (rows + columns + 6 * width) * pairs,
         setup.depth * rows * width if setup.parts > 1 and setup.record_bytes else 0,
+        setup.parts * width,
         3 * width,
     )
     # Start every array on a cache line, or each vector would straddle two.
@@ -86,18 +87,18 @@ def new_workspace(
     for count in counts:
         total += count + line
     memory = np.zeros(total, numbers.dtype)
-    whole = np.zeros(16 + len(counts) + steps * (PLAN_COLUMNS + 1), np.int64)
+    whole = np.zeros(16 + len(counts) + rows * (PLAN_COLUMNS + 1), np.int64)
     sizes, starts, tables = whole[:16], whole[16 : 16 + len(counts)], whole[16 + len(counts) :]
     at = np.int64(64 - memory.ctypes.data % 64) // numbers.itemsize
     for index, count in enumerate(counts):
         starts[index] = at
         at += (count + line - 1) // line * line
-    sizes[X_STRIDE], sizes[Y_STRIDE] = rows, columns * pairs
+    sizes[X_STRIDE], sizes[Y_STRIDE], sizes[LAG_STRIDE] = rows, columns * pairs, (rows + columns) // 2 + 3 * width - 1
     sizes[FREE_ENDS] = setup.free_ends
     return Workspace(
         sizes,
-        tables[steps:],
-        tables[:steps],
+        tables[rows:],
+        tables[:rows],
         stop,
         record,
         numbers,
@@ -110,6 +111,7 @@ def new_workspace(
         memory[starts[6] :],
         memory[starts[7] :],
         memory[starts[8] :],
+        memory[starts[9] :],
     )
 
 
@@ -139,11 +141,6 @@ def put_ys(setup: Any, work: Workspace, values: np.ndarray, offsets: np.ndarray,
             work.lengths[lane], sizes[REPLANNED] = length, 1
         for channel in range(channels if lane < pairs else 0):
             source = values[offsets[index] * channels + channel * length :]
-            target = work.y[channel * sizes[Y_STRIDE] + lane :]
-            if setup.by_diagonals:
-                for point in range(length):
-                    target[length - 1 - point] = source[point]
-                target[length] = 0
-            else:
-                for point in range(length):
-                    target[np.uint64((point + 1) * pairs)] = source[point]
+            target = work.y[setup.width + channel * sizes[Y_STRIDE] + pairs + lane :]
+            for point in range(length):
+                target[np.uint64(point * pairs)] = source[point]

@@ -23,7 +23,7 @@ class Alignment:
     Examples
     --------
     >>> import warpcluster as wc
-    >>> wc.align([0, 1, 2], [0, 2], metric="erp").path.tolist()
+    >>> wc.align([5, 1, 7], [5, 7], metric="erp").path.tolist()
     [[0, 0], [1, -1], [2, 1]]
     """
 

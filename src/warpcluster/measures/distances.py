@@ -121,7 +121,7 @@ def _precision(dtype: Any) -> str:
 
 def _measure(metric: str | Measure, params: dict[str, Any]) -> Measure:
     try:
-        return _remembered(MEASURES[metric], **params)  # type: ignore[index]
+        return _remembered(MEASURES[metric], **params)  # type: ignore[index, arg-type]
     except (KeyError, TypeError):  # not a plain name, or a value that cannot be a key
         return get_measure(metric, params)
 

@@ -90,9 +90,7 @@ class Msm(Elastic):
         # the gaps cancel, and what is left depends on one series alone.
         x_step, y_step = (at.x - at.x_before).norm(), (at.y - at.y_before).norm()
         twice_c = self.c + self.c
-        return at.best(
-            at.diagonal + (at.gap_before + at.gap), at.up + (x_step + twice_c), at.left + (y_step + twice_c)
-        )
+        return at.best(at.diagonal + (at.gap_before + at.gap), at.up + (x_step + twice_c), at.left + (y_step + twice_c))
 
     def _split(self, at: Cell, new: Point, before: Point, other: Point) -> Value:
         step = new - before

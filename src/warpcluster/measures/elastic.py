@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from numbers import Integral, Real
@@ -17,7 +17,7 @@ from warpcluster.data.collection import Collection
 from warpcluster.engine import batch, paths
 from warpcluster.engine.recurrence import Recurrence
 from warpcluster.engine.simd import Value
-from warpcluster.engine.sweeps import Problem, lane_count
+from warpcluster.engine.sweeps import Problem
 from warpcluster.measures.alignment import Alignment
 from warpcluster.measures.base import Measure, check_samples, parameter
 
@@ -78,7 +78,7 @@ class Elastic(Measure, Recurrence):
         vars(staged).update(zip(self._number_names, numbers, strict=True))
         return staged
 
-    def form(self) -> Hashable:
+    def form(self) -> tuple[Any, ...]:
         varying = (*self._number_names, *_CONSTRAINTS)
         return type(self), tuple(item for item in self.parameters().items() if item[0] not in varying)
 
@@ -116,7 +116,7 @@ class Elastic(Measure, Recurrence):
         return batch.single(self.problem, x, y)
 
     def align(self, pair: Collection) -> Alignment:
-        distance, tables = paths.best_paths(self.problem, self.tabled(pair), lane_count())
+        distance, tables = paths.best_paths(self.problem, self.tabled(pair))
         found = [self._path(cells) if distance < math.inf else np.empty((0, 2), np.int64) for cells in tables]
         return Alignment(distance, found * (pair.channels // len(found)))
 

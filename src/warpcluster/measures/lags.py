@@ -30,7 +30,7 @@ def transformed(series: Collection, groups: int, size: int, fits_scale: bool) ->
 
         padded = np.zeros((len(series), series.channels, series.longest), np.float32)
         units = _units(series.values, series.offsets, groups, padded)
-        is_zero = ~padded.reshape(len(series), groups, -1).any(axis=2)
+        is_zero = np.count_nonzero(padded.reshape(len(series), groups, -1), axis=2) == 0
         kept_norms = np.ones((len(series), groups, 2 * fits_scale, size), np.float32)
         if fits_scale:
             _keep_norms(units.reshape(len(series), groups, -1, series.longest), kept_norms)
@@ -141,7 +141,7 @@ def _largest(scores: np.ndarray) -> float:
     top = np.int32(0)
     for at in range(len(bits)):
         top = max(top, bits[at])
-    return np.int32(top).view(np.float32)
+    return np.int32(top).view(np.float32)  # type: ignore[return-value]
 
 
 @inner
