@@ -9,6 +9,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "data.checks": ["InputError"],
     "data.collection": ["Collection"],
+    "data.reading": ["read"],
+    "averaging.lookup": ["average"],
+    "clusterers.kmeans": ["KASBA", "KMeans", "KShape", "KSpectralCentroid"],
+    "clusterers.kmedoids": ["KMedoids"],
     "engine.simd": ["exp", "least", "most", "sqrt", "where"],
     "measures.alignment": ["Alignment"],
     "measures.base": ["parameter", "register"],

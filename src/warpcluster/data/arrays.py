@@ -22,7 +22,7 @@ def as_collection(data: Any, channels: int | None = None) -> Collection:
     elif _is_ragged(data):
         collection = _from_series(list(data), channels)
     else:
-        collection = _from_array(_floats(data, "the data"), channels)
+        collection = _from_array(as_floats(data, "the data"), channels)
     collection = checked(collection)
     if channels is not None and collection.channels != channels:
         raise InputError(
@@ -49,7 +49,7 @@ def as_pair(x: Any, y: Any) -> Collection:
 def as_weights(weights: Any, count: int, name: str = "sample_weight") -> np.ndarray:
     if weights is None:
         return np.ones(count)
-    values = _floats(weights, name)
+    values = as_floats(weights, name)
     values = np.full(count, values) if values.ndim == 0 else values.copy()
     if values.shape != (count,):
         raise InputError(f"{name} has shape {values.shape}, but there are {count} series")
@@ -106,7 +106,7 @@ def _is_ragged(data: Any) -> bool:
     return is_vector and _is_ragged(list(data))
 
 
-def _floats(data: Any, name: str) -> np.ndarray:
+def as_floats(data: Any, name: str) -> np.ndarray:
     if hasattr(data, "tocsr"):
         raise InputError(f"{name} is a sparse matrix, which is not supported; call .toarray() first")
     try:
@@ -140,7 +140,7 @@ def _from_series(given: list[Any], channels: int | None, names: Sequence[str] = 
     def name(index: int) -> str:
         return f"series {names[index] if names else index}"
 
-    series = [_floats(one, name(index)) for index, one in enumerate(given)]
+    series = [as_floats(one, name(index)) for index, one in enumerate(given)]
     for index, one in enumerate(series):
         if one.ndim not in (1, 2):
             raise InputError(f"{name(index)} has shape {one.shape}, not (length,) or (channels, length)")

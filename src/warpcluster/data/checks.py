@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 
 class InputError(ValueError):
     """Data or parameters that cannot be used. The message names the series, row or parameter."""
@@ -34,8 +36,21 @@ def check_flag(name: str, value: Any) -> bool:
 
 
 def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
-    """The choice that `value` names, in any letter case."""
-    known = list(choices)
-    if isinstance(value, str) and value.lower() in known:
-        return value.lower()
-    raise InputError(f"unknown {name} {value!r}; choose from {', '.join(known)}")
+    """The choice that `value` names, in any letter case, with or without hyphens and underscores."""
+    known = {plain_name(choice): choice for choice in choices}
+    if isinstance(value, str) and plain_name(value) in known:
+        return known[plain_name(value)]
+    raise InputError(f"unknown {name} {value!r}; choose from {', '.join(known.values())}")
+
+
+def plain_name(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "").replace(" ", "")
+
+
+def check_seed(random_state: Any) -> np.random.Generator:
+    """A generator of its own for one job. A generator that the caller gave moves on, as in scikit-learn."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    if isinstance(random_state, np.random.Generator):
+        return np.random.default_rng(random_state.integers(2**31, size=4))
+    return np.random.default_rng(None if random_state is None else check_whole("random_state", random_state, 0))

@@ -99,9 +99,18 @@ class Collection:
         """How a message refers to a series."""
         return f"series {index if self.ids is None else self.ids[index]}"
 
+    def name_and_length(self, index: int | np.integer) -> str:
+        return f"{self.name(index)} ({self.lengths[index]:,} points)"
+
     def stacked(self) -> np.ndarray:
         """A view of shape (n, channels, length). The lengths must be equal."""
         return self.values.reshape(len(self), self.channels, self.longest)
+
+    def arrays(self) -> np.ndarray | list[np.ndarray]:
+        """A copy in users' shapes: one array, or a list if the lengths differ. One channel has no axis."""
+        if self.equal_lengths:
+            return (self.stacked()[:, 0] if self.channels == 1 else self.stacked()).copy()
+        return [(one[0] if self.channels == 1 else one).copy() for one in self]
 
     def take(self, indices: np.ndarray) -> Collection:
         """The series at these positions, with their ids and labels."""
@@ -109,7 +118,8 @@ class Collection:
         if self.equal_lengths:
             values = self.stacked()[indices].ravel()
         else:
-            values = np.concatenate([self[index].ravel() for index in indices])
+            moves = np.repeat(self.offsets[:-1][indices] - offsets[:-1], np.diff(offsets)) * self.channels
+            values = self.values[np.arange(offsets[-1] * self.channels) + np.repeat(moves, self.channels)]
         ids, labels = (None if known is None else known[indices] for known in (self.ids, self.labels))
         return Collection(values, offsets, self.channels, ids, labels)
 
@@ -123,6 +133,9 @@ class Collection:
         if key not in self._derived:
             self._derived[key] = compute()
         return self._derived[key]
+
+    def has_derived(self, key: Hashable) -> bool:
+        return key in self._derived
 
     def fresh(self) -> Collection:
         """The same series for one job, whose derived forms are freed when it ends."""

@@ -1,4 +1,4 @@
-"""Changes of scale and of resolution, for each series and channel alone."""
+"""Putting each series and channel on one scale."""
 
 import numpy as np
 
@@ -17,11 +17,3 @@ def z_normalised(collection: Collection) -> Collection:
     deviation = np.sqrt(np.add.reduceat(values * values, starts) / lengths)
     values /= np.repeat(np.where(peak > 0, deviation, 1.0), lengths)
     return collection.with_values(values)
-
-
-def resampled(series: np.ndarray, length: int) -> np.ndarray:
-    """A (channels, any length) series stretched linearly to `length` points."""
-    if series.shape[1] == length:
-        return series
-    times = np.linspace(0, series.shape[1] - 1, length)
-    return np.array([np.interp(times, np.arange(len(channel)), channel) for channel in series])

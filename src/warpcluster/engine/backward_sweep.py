@@ -13,7 +13,7 @@ _FLOOR = 1e-200
 
 
 def sweep_backwards(table: Table) -> None:
-    """Leave the sum over j of E(i, j) * (y_j - x_i) in `pulls`. Exact shares are replaced by E itself."""
+    """Leave the sums over j of E(i, j) * (y_j - x_i) in `pulls`, then of E(i, j). Exact shares are replaced by E."""
     program, width = table.program, table.variant.width
     arriving = table.arrays["cells"]
     with program.loop(0, table.m) as j:
@@ -30,17 +30,19 @@ def _sweep_row(table: Table, arriving: Array, i: Value, first: Value, last: Valu
     shares = table.arrays["record"].viewed_as(table.variant.record).after(table.arrays["record_at"][i] * 2 * width)
     leftwards, diagonally = Variable(program.real(0)), Variable(program.real(0))
     pulls = [Variable(program.real(0)) for _ in range(depth)]
+    mass = Variable(program.real(0))
     with program.loop(last, first, -1) as j:
         up, left = shares.load(j * 2 * width), shares.load((j * 2 + 1) * width)
         weight = arriving.load(j * width) + leftwards.value
         arriving.store(j * width, weight * up + diagonally.value)
         leftwards.value = weight * left
         diagonally.value = weight * (1 - up - left) + _FLOOR
+        mass.value += weight
         towards = table.y_at(j) - table.x_at(i)
         for channel, pull in enumerate(pulls):
             pull.value += weight * towards.channel(channel)
         if table.variant.record == "float64":
             shares.store(j * 2 * width, weight)
     arriving.store((first - 1) * width, diagonally.value)
-    for channel, pull in enumerate(pulls):
+    for channel, pull in enumerate([*pulls, mass]):
         table.arrays["pulls"].store((table.sizes[ws.X_STRIDE] * channel + i) * width, pull.value)

@@ -50,12 +50,11 @@ def triangle(problem: Problem, xs: Collection, out: np.ndarray) -> None:
 
 def listed(problem: Problem, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, out: np.ndarray) -> None:
     """Fill `out[p]` with the distance of xs[i[p]] and ys[j[p]]. Pairs with the same x share the lanes."""
-    order = np.argsort(i, kind="stable") if ys.equal_lengths else np.lexsort((ys.lengths[j], i))
-    rows = i[order]
-    starts_run = np.concatenate(([True], rows[1:] != rows[:-1]))
-    lanes = _lanes(len(i), int(np.count_nonzero(starts_run)), out.dtype.name)
-    blocks = _blocks_within_runs(starts_run, lanes)
-    _run(problem, xs, ys, _Batch(rows, j[order], np.zeros_like(order), order, blocks), lanes, out)
+    by_y_length = np.arange(len(i)) if ys.equal_lengths else np.argsort(ys.lengths[j], kind="stable")
+    counts = np.bincount(i)
+    lanes = _lanes(len(i), int(np.count_nonzero(counts)), out.dtype.name)
+    order, blocks = _grouped_by_x(i, by_y_length, counts, lanes)
+    _run(problem, xs, ys, _Batch(i[order], j[order], np.zeros_like(order), order, blocks), lanes, out)
 
 
 def single(problem: Problem, x: np.ndarray, y: np.ndarray) -> float:
@@ -81,15 +80,22 @@ def _blocks(*columns: np.ndarray | int) -> np.ndarray:
 
 
 @kernel
-def _blocks_within_runs(starts_run: np.ndarray, lanes: int) -> np.ndarray:
-    blocks = np.empty((len(starts_run), 4), np.int64)
-    count = 0
-    for pair in range(len(starts_run)):
-        if starts_run[pair] or pair - blocks[count - 1, 2] == lanes:
-            blocks[count, 0], blocks[count, 1], blocks[count, 2] = pair, pair + 1, pair
-            count += 1
-        blocks[count - 1, 3] = pair + 1
-    return blocks[:count]
+def _grouped_by_x(i: np.ndarray, visits: np.ndarray, counts: np.ndarray, lanes: int) -> tuple[np.ndarray, np.ndarray]:
+    """A counting sort of the pairs, and blocks that never mix two xs."""
+    blocks, places = np.empty((len(i) // lanes + len(counts), 4), np.int64), np.empty(len(counts), np.int64)
+    used, start = 0, 0
+    for x in range(len(counts)):
+        places[x] = start
+        for first in range(start, start + counts[x], lanes):
+            blocks[used, 0], blocks[used, 1] = first, first + 1
+            blocks[used, 2], blocks[used, 3] = first, min(first + lanes, start + counts[x])
+            used += 1
+        start += counts[x]
+    order = np.empty(len(i), np.int64)
+    for pair in visits:
+        order[places[i[pair]]] = pair
+        places[i[pair]] += 1
+    return order, blocks[:used]
 
 
 def _run(

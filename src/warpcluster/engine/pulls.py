@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warpcluster.data.collection import Collection
-from warpcluster.engine import threads
-from warpcluster.engine.batch import LANES_PER_SINGLE_PAIR, by_length, longest_of
+from warpcluster.engine import progress, threads
+from warpcluster.engine.batch import LANES_PER_SINGLE_PAIR, by_length, cross, longest_of
 from warpcluster.engine.jit import inner, kernel
 from warpcluster.engine.paths import RECORD_LIMIT, check_record, new_record, record_size, trace
 from warpcluster.engine.plan import fill
@@ -24,7 +24,7 @@ _CHUNK_SECONDS = 2e-4
 class Pulls(NamedTuple):
     distances: np.ndarray  # (members,)
     pull: np.ndarray  # (channels, length)
-    mass: np.ndarray  # (channels, length); not filled under a soft minimum
+    mass: np.ndarray  # (channels, length)
 
 
 class Aligner:
@@ -33,7 +33,7 @@ class Aligner:
     def __init__(
         self, problem: Problem, members: Collection, weights: np.ndarray, length: int, one_by_one: bool = False
     ) -> None:
-        self._members, self._weights, self._order = members, weights, by_length(members)
+        self._problem, self._members, self._weights, self._order = problem, members, weights, by_length(members)
         self._weigh_by_lag = problem.recurrence.lag_cost_is_weight
         record = "moves" if problem.recurrence.parts == 1 else "float32"
         by_diagonals, width = False, lane_count()
@@ -68,6 +68,13 @@ class Aligner:
         with threads.using(min(threads.count(), max(RECORD_LIMIT // self._record_size, 1))):
             threads.run(task, threads.spans(len(sums), threads.task_count(seconds)), seconds)
         return Pulls(distances, *sums.sum(axis=0))
+
+    def distances(self, centre: np.ndarray) -> np.ndarray:
+        """Without the paths, which is faster."""
+        out = np.empty((1, len(self._members)))
+        with progress.listening(None):
+            cross(self._problem, Collection.of(centre[None]), self._members, out)
+        return out[0]
 
     def drag(self, centre: np.ndarray, order: np.ndarray, rates: np.ndarray) -> np.ndarray:
         """The centre after each member in turn has moved it by its rate times its pull. Needs `one_by_one`."""
@@ -127,8 +134,10 @@ def _add_pulls(
                 channel = channel_pass * setup.depth + depth
                 pull, mass, weight = sums[0, channel], sums[1, channel], weights[member]
                 if setup.parts > 1:
+                    stride = work.sizes[X_STRIDE]
                     for t in range(len(pull)):
-                        pull[t] += weight * work.pulls[(depth * work.sizes[X_STRIDE] + t + 1) * setup.width + lane]
+                        pull[t] += weight * work.pulls[(depth * stride + t + 1) * setup.width + lane]
+                        mass[t] += weight * work.pulls[(setup.depth * stride + t + 1) * setup.width + lane]
                     continue
                 x = work.x[channel * work.sizes[X_STRIDE] :]
                 y = values[offsets[member] * sums.shape[1] + channel * length :]

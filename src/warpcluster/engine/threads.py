@@ -50,6 +50,12 @@ def stop_flag() -> np.ndarray:
     return _stop.get()
 
 
+def check_stop() -> None:
+    """For a task that loops in Python."""
+    if stop_flag()[0]:
+        raise CancelledError
+
+
 def task_count(seconds: float) -> int:
     """Into how many tasks to cut a job of about this long."""
     shared = min(int(seconds / _LEAST_SECONDS_TO_SHARE * 2), 8 * count()) if count() > 1 else 1
@@ -70,7 +76,7 @@ def run(
     threads = min(count(), len(tasks)) if seconds >= _LEAST_SECONDS_TO_SHARE else 1
     blind = seconds > _LONGEST_BLIND_SECONDS * len(tasks) and stop_flag() is _NEVER
     alone = threads <= 1 and not blind
-    stop = stop_flag() if alone else np.zeros(1, np.int64)
+    stop = stop_flag() if alone or stop_flag() is not _NEVER else np.zeros(1, np.int64)
     results: list[Any] = [None] * len(tasks)
     waiting, done = iter(range(len(tasks))), itertools.count(1)
 
@@ -89,6 +95,8 @@ def run(
             drain()
     else:
         _share(drain, stop, threads, caller_helps=not blind)
+        if stop[0]:  # an enclosing job gave up
+            raise CancelledError
     return results
 
 

@@ -51,7 +51,7 @@ class Workspace(NamedTuple):
     high: np.ndarray
     cells: np.ndarray  # the last row filled
     lag_costs: np.ndarray
-    pulls: np.ndarray  # from the backward pass: [channel, row, lane]
+    pulls: np.ndarray  # from the backward pass: [channel or mass, row, lane]
     scratch: np.ndarray
     result: np.ndarray
 
@@ -77,7 +77,7 @@ def new_workspace(
         band,
         columns * pairs * setup.parts,
         (rows + columns + 6 * width) * pairs,
-        setup.depth * rows * width if setup.parts > 1 and setup.record_bytes else 0,
+        (setup.depth + 1) * rows * width if setup.parts > 1 and setup.record_bytes else 0,
         setup.parts * width,
         3 * width,
     )

@@ -97,6 +97,13 @@ class Measure:
         """The form to use where distances serve as weights or lengths."""
         return self
 
+    def require_finite(self, distances: np.ndarray, name_pair: Callable[..., str]) -> np.ndarray:
+        """Refuse a pair that no path joins. `name_pair` takes its index in `distances`."""
+        if distances.size and not distances.max() < math.inf:
+            pair = name_pair(*np.unravel_index(np.argmax(distances), distances.shape))
+            raise InputError(f"{self.name} allows no path between {pair}; raise itakura_max_slope, or use window")
+        return distances
+
     def loss(self, distances: np.ndarray) -> np.ndarray:
         return distances * distances if self.loss_is_square else distances
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from warpcluster.data.collection import Collection
 from warpcluster.engine.jit import inner, kernel, summing
+from warpcluster.engine.vectors import dot
 
 # Above the error of a float32 correlation of two unit vectors by FFT, which is about 2e-7.
 _FFT_ERROR = 4e-6
@@ -72,7 +73,7 @@ def _units(values: np.ndarray, offsets: np.ndarray, groups: int, padded: np.ndar
             if peak > 0:
                 for t in range(size):
                     unit[t] = group[t] / peak  # so that tiny values do not square to 0
-                norm = math.sqrt(_dot(unit, unit))
+                norm = math.sqrt(dot(unit, unit))
                 for t in range(size):
                     unit[t] /= norm
         for channel in range(channels):
@@ -95,14 +96,6 @@ def cross_spectra(xs: np.ndarray, ys: np.ndarray, i: np.ndarray, j: np.ndarray, 
 
 
 @summing
-def _dot(x: np.ndarray, y: np.ndarray) -> float:
-    total = 0.0
-    for t in range(len(x)):
-        total += x[t] * y[t]
-    return total
-
-
-@summing
 def _squared_residual(x: np.ndarray, y: np.ndarray, scale: float) -> float:
     total = 0.0
     for t in range(len(x)):
@@ -120,15 +113,15 @@ def _distance_at(x: np.ndarray, y: np.ndarray, depth: int, lag: int, fits_scale:
         product, energy = 0.0, 0.0
         for channel in range(depth):
             kept = y[channel * m + first - lag : channel * m + end - lag]
-            product += _dot(x[channel * n + first : channel * n + end], kept)
-            energy += _dot(kept, kept)
+            product += dot(x[channel * n + first : channel * n + end], kept)
+            energy += dot(kept, kept)
         scale = product / energy if energy > 0 else 0.0
     overlap, x_rest, y_rest = 0.0, 0.0, 0.0
     for channel in range(depth):
         a, b = x[channel * n : (channel + 1) * n], y[channel * m : (channel + 1) * m]
         overlap += _squared_residual(a[first:end], b[first - lag : end - lag], scale)
-        x_rest += _dot(a[:first], a[:first]) + _dot(a[end:], a[end:])
-        y_rest += _dot(b[: first - lag], b[: first - lag]) + _dot(b[end - lag :], b[end - lag :])
+        x_rest += dot(a[:first], a[:first]) + dot(a[end:], a[end:])
+        y_rest += dot(b[: first - lag], b[: first - lag]) + dot(b[end - lag :], b[end - lag :])
     if fits_scale:
         return min(math.sqrt(overlap + x_rest), 1.0)
     return min((overlap + (x_rest + y_rest)) / 2, 2.0)

@@ -89,23 +89,24 @@ class SoftDtwDivergence(SoftDtw):
     def never_negative(self) -> Measure:
         return self
 
-    def _halves(self, series: Collection, dtype: str = "float64") -> np.ndarray:
+    def halves(self, series: Collection, dtype: str = "float64") -> np.ndarray:
+        """Half of each series' soft_dtw with itself."""
         each = np.arange(len(series))
         return series.derived((self, dtype), lambda: self._listed(series, series, each, each, dtype) / 2)
 
     def _fill(self, xs: Collection, ys: Collection, out: np.ndarray, mirrored: bool) -> None:
         super()._fill(xs, ys, out, mirrored)
-        x_halves, y_halves = self._halves(xs, out.dtype.name), self._halves(ys, out.dtype.name)
+        x_halves, y_halves = self.halves(xs, out.dtype.name), self.halves(ys, out.dtype.name)
         rows = max(2**16 // len(ys), 1)
         for first in range(0, len(xs), rows):
             out[first : first + rows] -= x_halves[first : first + rows, None] + y_halves
 
     def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        return super().listed(xs, ys, i, j) - (self._halves(xs)[i] + self._halves(ys)[j])
+        return super().listed(xs, ys, i, j) - (self.halves(xs)[i] + self.halves(ys)[j])
 
     def quick(self, x: np.ndarray, y: np.ndarray) -> float:
         return super().quick(x, y) - (super().quick(x, x) / 2 + super().quick(y, y) / 2)
 
     def align(self, pair: Collection) -> Alignment:
         soft = super().align(pair)
-        return replace(soft, distance=float(soft.distance - self._halves(pair).sum()))
+        return replace(soft, distance=float(soft.distance - self.halves(pair).sum()))

@@ -1,0 +1,142 @@
+"""The centres of the sliding measures: the leading direction of the members, each at its best lag."""
+
+import math
+
+import numpy as np
+
+from warpcluster.averaging.base import Average, Centre, Group
+from warpcluster.data.collection import Collection
+from warpcluster.engine.jit import kernel
+from warpcluster.engine.vectors import add_scaled, dot
+from warpcluster.measures.base import Measure
+from warpcluster.measures.sliding import Ksc, Sbd
+
+_MOST_POWER_STEPS = 80
+_SETTLED = 1e-9
+
+
+class _LeadingDirection(Average):
+    measure: Sbd | Ksc
+    threads_by_cluster = True
+
+    def start(self, group: Group) -> np.ndarray:
+        """Zeros, against which nothing is shifted."""
+        return np.zeros((group.series.channels, group.series.lengths[group.indices].max()))
+
+    def refine(self, group: Group, centre: Centre) -> Centre:
+        series, is_shape = group.series, isinstance(self.measure, Sbd)
+        alone = np.zeros_like(group.indices)
+        lags = self.measure.matches(Collection.of(centre.values[None]), series, alone, group.indices).lags
+        values = np.empty(centre.values.shape)
+        for channel, near in enumerate(centre.values):
+            rows = np.zeros((len(lags), len(near)))
+            delays = lags[:, channel % lags.shape[1]].copy()
+            _shifted_units(
+                series.values, series.offsets, series.channels, channel, group.indices, delays, is_shape, rows
+            )
+            values[channel] = self.oriented(_leading(rows, group.weights, near), rows, group.weights)
+        return Centre(values)
+
+    def oriented(self, direction: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class ShapeExtraction(_LeadingDirection):
+    """The centre of k-Shape (Paparrizos and Gravano 2015). It is z-normalised."""
+
+    name = "shape_extraction"
+    needs = "sbd"
+
+    @classmethod
+    def suits(cls, measure: Measure) -> bool:
+        return isinstance(measure, Sbd)
+
+    def oriented(self, direction: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        # The distances from the z-normalised members to the direction, and to its opposite.
+        length = len(direction)
+        products = 2 * math.sqrt(length) * np.einsum("ij,j->i", rows, direction)
+        surplus = np.sqrt(np.abs(length + 1 + products)) - np.sqrt(np.abs(length + 1 - products))
+        return direction * math.copysign(math.sqrt(length), (weights * surplus).sum())
+
+
+class SpectralCentroid(_LeadingDirection):
+    """The centre of k-SC (Yang and Leskovec 2011). It has norm 1."""
+
+    name = "spectral_centroid"
+    needs = "ksc"
+
+    @classmethod
+    def suits(cls, measure: Measure) -> bool:
+        return isinstance(measure, Ksc)
+
+    def oriented(self, direction: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        total = direction.sum()
+        if abs(total) < 1e-6:  # as with z-normalised series; rounding must not pick the sign
+            total = np.einsum("i,ij,j->", weights, rows, direction)
+        return direction if total >= 0 else -direction
+
+
+def _leading(rows: np.ndarray, weights: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """The unit vector along which the rows spread most, or zeros if they all are."""
+    direction, settled = _power_iteration(rows, weights / weights.max(), near.copy())
+    if settled:
+        return direction
+    from scipy.linalg import eigh
+
+    scaled = rows * np.sqrt(weights / weights.max())[:, None]
+    is_wide = scaled.shape[0] < scaled.shape[1]
+    gram = scaled @ scaled.T if is_wide else scaled.T @ scaled
+    vector = eigh(gram, subset_by_index=[len(gram) - 1] * 2)[1][:, 0]
+    direction = vector @ scaled if is_wide else vector
+    return direction / np.linalg.norm(direction)
+
+
+@kernel
+def _power_iteration(rows: np.ndarray, weights: np.ndarray, direction: np.ndarray) -> tuple[np.ndarray, bool]:
+    """From the last centre it usually settles in a few steps, at far less cost than a full solver."""
+    size = math.sqrt(dot(direction, direction) / len(direction))
+    for t in range(len(direction)):  # the ripple keeps the start from being square to the answer
+        direction[t] = (direction[t] / size if size > 0 else 0) + 0.01 * math.sin(t * t + 1.0)
+    following = np.empty(len(direction))
+    for _ in range(_MOST_POWER_STEPS):
+        following[:] = 0
+        for member in range(len(rows)):
+            add_scaled(following, weights[member] * dot(rows[member], direction), rows[member])
+        norm, change = math.sqrt(dot(following, following)), 0.0
+        if norm == 0:
+            return following, True
+        for t in range(len(direction)):
+            change += (following[t] / norm - direction[t]) ** 2
+            direction[t] = following[t] / norm
+        if change < _SETTLED**2:
+            return direction, True
+    return direction, False
+
+
+@kernel
+def _shifted_units(
+    values: np.ndarray,
+    offsets: np.ndarray,
+    channels: int,
+    channel: int,
+    indices: np.ndarray,
+    lags: np.ndarray,
+    centred: bool,
+    rows: np.ndarray,
+) -> None:
+    """Fill zeroed rows with one channel of the members: delayed, less their mean if `centred`, with norm 1."""
+    for member, index in enumerate(indices):
+        own, row, lag = offsets[index + 1] - offsets[index], rows[member], lags[member]
+        first, end = max(lag, 0), min(len(row), own + lag)
+        add_scaled(row[first:end], 1.0, values[offsets[index] * channels + channel * own + first - lag :])
+        origin, peak, total = row[0] if centred else 0.0, 0.0, 0.0
+        for t in range(len(row)):
+            row[t] -= origin  # exact for a constant
+            peak, total = max(peak, abs(row[t])), total + row[t]
+        if peak > 0:
+            mean = total / len(row) if centred else 0.0
+            for t in range(len(row)):
+                row[t] = (row[t] - mean) / peak
+            scale = 1 / math.sqrt(dot(row, row))
+            for t in range(len(row)):
+                row[t] *= scale

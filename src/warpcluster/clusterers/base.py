@@ -1,0 +1,122 @@
+"""What the estimators share: scikit-learn's conventions, and checking their input."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from warpcluster.clusterers.assignment import centre_distances
+from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, Precomputed, as_matrix, first_distinct
+from warpcluster.data.arrays import as_collection, as_weights
+from warpcluster.data.checks import InputError, check_choice, check_whole
+from warpcluster.data.collection import Collection
+from warpcluster.engine import threads
+from warpcluster.measures.base import Measure
+from warpcluster.measures.lookup import get_measure
+
+
+class Clusterer(ClusterMixin, BaseEstimator):
+    n_clusters: Any
+    metric: Any
+    metric_params: Any
+    n_jobs: int | None
+    device: str
+    labels_: np.ndarray
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._is_precomputed()
+        tags.input_tags.three_d_array = not self._is_precomputed()
+        return tags
+
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric.lower() == "precomputed"
+
+    def _prepared(self, series: Collection) -> Collection:
+        """Any step that the method applies to every series first."""
+        return series
+
+    def _read_series(self, X: Any) -> Collection:
+        """The series to fit, checked."""
+        check_choice("device", self.device, ["cpu"])
+        series = self._prepared(as_collection(X))
+        self.n_channels_, self.n_features_in_ = series.channels, series.longest
+        return series
+
+    def _read(self, X: Any) -> Dissimilarities:
+        """The data to fit, as series under `measure_` or as a matrix."""
+        self.measure_: Measure | None = None
+        if self._is_precomputed():
+            if self.metric_params:
+                raise InputError('metric_params mean nothing with metric="precomputed"')
+            check_choice("device", self.device, ["cpu"])
+            given = Precomputed(as_matrix(X))
+            self.n_features_in_ = len(given)
+            return given
+        self.measure_ = get_measure(self.metric, self.metric_params)
+        series = self._read_series(X)
+        self.measure_.check(series)
+        return Measured(self.measure_, series)
+
+    def _read_new(self, X: Any, fitted: Collection) -> Collection:
+        series = self._prepared(as_collection(X, self.n_channels_))
+        if self.measure_ is not None:
+            self.measure_.check(fitted, series)
+        return series
+
+    def _count_clusters(self, among: Dissimilarities) -> int:
+        count = check_whole("n_clusters", self.n_clusters, 1)
+        first_distinct(among, np.arange(len(among)), count)
+        return count
+
+
+class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+    """One whose clusters are the series nearest to each centre."""
+
+    cluster_centers_: Any
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The (n, n_clusters) distances from the series to the centres."""
+        return self._centre_distances(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The nearest centre of each series. With an elastic measure they may have any length."""
+        return self._centre_distances(X).argmin(axis=1)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of these series, so that higher is better."""
+        losses = self._loss(self._centre_distances(X).min(axis=1))
+        return -float((as_weights(sample_weight, len(losses)) * losses).sum())
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.labels_.max()) + 1
+
+    def _loss(self, distances: np.ndarray) -> np.ndarray:
+        return distances
+
+    def _centre_distances(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "labels_")
+        assert self.measure_ is not None
+        centres = as_collection(self.cluster_centers_, self.n_channels_)
+        with threads.using(self.n_jobs):
+            return centre_distances(self.measure_, self._read_new(X, centres), centres)
+
+    def _fit_weighted(self, among: Dissimilarities, weights: np.ndarray, kept: np.ndarray) -> None:
+        """Fit to the series at positions `kept` of the data. Every weight is above zero."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "CentreClusterer":
+        """Cluster X: shape (n, length) or (n, channels, length), or a list of series. `y` is ignored."""
+        among = self._read(X)
+        weights = as_weights(sample_weight, len(among))
+        kept = np.flatnonzero(weights)
+        with threads.using(self.n_jobs):
+            self._fit_weighted(among if len(kept) == len(among) else among.take(kept), weights[kept], kept)
+        if len(kept) < len(among):  # a series of weight zero gets a label, and has no say
+            distances, labels = self._centre_distances(X), self.labels_
+            self.labels_ = distances.argmin(axis=1)
+            self.labels_[kept] = labels
+            self.distances_ = distances[np.arange(len(among)), self.labels_]
+        return self

@@ -1,0 +1,239 @@
+"""k-means under any measure, and its presets."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from warpcluster.averaging.lookup import get_average
+from warpcluster.clusterers.base import CentreClusterer
+from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured
+from warpcluster.clusterers.lloyd import Lloyd, Start
+from warpcluster.clusterers.seeding import SEEDINGS, check_init, seed
+from warpcluster.data.arrays import as_collection
+from warpcluster.data.checks import InputError, check_real, check_seed, check_whole
+from warpcluster.data.collection import Collection
+from warpcluster.data.scaling import z_normalised
+
+# The members change after each round, and the next average goes on from this one, so a rough one will do.
+_AVERAGE_PASSES = 30
+_AVERAGE_GAIN = 1e-3
+
+
+class KMeans(CentreClusterer):
+    """Lloyd's k-means, with one measure for seeding, assigning, averaging and scoring.
+
+    Parameters
+    ----------
+    n_clusters : int
+    metric : str
+        A name from docs/measures.md.
+    metric_params : dict, optional
+        Such as `{"window": 0.2}`.
+    average : str
+        "auto" is the one that belongs to the measure; see `average` for the others.
+    init : str, or n_clusters series
+        "sample", "partition", "random_values", "k-means++", "greedy_k-means++", "farthest_first", or the centres.
+    n_init : int
+        Restarts; the one with the least inertia is kept. Given centres run once.
+    max_iter : int
+    tol : float
+        Stop when the inertia moves by less. Under an inertia of 1 it counts as a share of the inertia.
+    random_state : int, NumPy generator or None
+    n_jobs : int, optional
+        Threads; by default every core that the process may use. It never changes the result.
+    device : "cpu"
+
+    Attributes
+    ----------
+    labels_ : (n,) array
+    distances_ : (n,) array
+        From each series to its centre.
+    cluster_centers_ : array of shape (n_clusters, length) or (n_clusters, channels, length)
+        A centre keeps the length that it started with. If the lengths differ, this is a list.
+    inertia_ : float
+        The weighted sum of the distances; of their squares for euclidean and ksc.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> X = [[0, 1, 2], [0, 1, 1, 2], [5, 4, 3], [5, 4, 4, 3]]
+    >>> model = KMeans(2, metric="dtw", random_state=0).fit(X)
+    >>> bool(model.predict([[0, 0, 1, 1, 2, 2]])[0] == model.labels_[0] != model.labels_[2])
+    True
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        metric: Any = "msm",
+        metric_params: dict[str, Any] | None = None,
+        average: str = "auto",
+        init: Any = "sample",
+        n_init: int = 10,
+        max_iter: int = 50,
+        tol: float = 1e-6,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.metric, self.average = metric, average
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device)
+
+    def _keep(self, n_clusters: int, metric_params: Any, init: Any, n_init: int, *rest: Any) -> None:
+        self.n_clusters, self.metric_params, self.init, self.n_init = n_clusters, metric_params, init, n_init
+        self.max_iter, self.tol, self.random_state, self.n_jobs, self.device = rest
+
+    def _read(self, X: Any) -> Dissimilarities:
+        if self._is_precomputed():
+            raise InputError("k-means averages the series themselves; for a precomputed matrix use KMedoids")
+        return super()._read(X)
+
+    def _fit_weighted(self, among: Dissimilarities, weights: np.ndarray, kept: np.ndarray) -> None:
+        assert isinstance(among, Measured)
+        average = get_average(self.average, among.measure, _AVERAGE_PASSES, _AVERAGE_GAIN)
+        average.check(among.series)
+        limits = check_whole("max_iter", self.max_iter, 1), check_real("tol", self.tol, 0)
+        lloyd = Lloyd(among.series, weights, average, self._count_clusters(among), *limits)
+        restarts, rng = check_whole("n_init", self.n_init, 1), check_seed(self.random_state)
+        if isinstance(self.init, str):
+            fit = lloyd.best_of(restarts, _starter(self.init, lloyd), rng)
+        else:
+            centres = self._given_centres(lloyd)
+            fit = lloyd.best_of(1, lambda _: Start(centres), rng)
+        (centres, self.labels_, self.distances_), self.inertia_, self.n_iter_ = fit
+        self.cluster_centers_ = centres.arrays()
+
+    def _given_centres(self, lloyd: Lloyd) -> Collection:
+        try:
+            centres = self._prepared(as_collection(self.init, lloyd.series.channels))
+            lloyd.average.measure.check(lloyd.series, centres)
+        except (InputError, TypeError) as error:
+            raise InputError(f"init must be a method's name or the centres: {error}") from None
+        if len(centres) != lloyd.clusters:
+            raise InputError(f"init holds {len(centres)} centres, but n_clusters is {lloyd.clusters}")
+        lloyd.average.check(lloyd.series, centres)
+        return centres
+
+    def _loss(self, distances: np.ndarray) -> np.ndarray:
+        assert self.measure_ is not None
+        return self.measure_.loss(distances)
+
+
+def _starter(init: str, lloyd: Lloyd) -> Callable[[np.random.Generator], Start]:
+    method = check_init(init, (*SEEDINGS, "partition", "random_values"))
+    series, measure, count = lloyd.series, lloyd.average.measure, lloyd.clusters
+    among = Measured(measure.never_negative(), series)
+
+    def from_series(rng: np.random.Generator) -> Start:
+        chosen, rows = seed(method, among, lloyd.weights, count, measure.loss, rng)
+        return Start(series.take(chosen), rows.T.copy() if rows is not None and among.measure is measure else None)
+
+    def from_partition(rng: np.random.Generator) -> Start:
+        labels = rng.integers(count, size=len(series))
+        labels[rng.choice(len(series), count, replace=False)] = np.arange(count)  # so that none is empty
+        return Start(lloyd.average.afresh(series, lloyd.weights, labels, rng).centres)
+
+    def from_random_values(rng: np.random.Generator) -> Start:
+        starts = series.offsets[:-1, None] * series.channels + series.lengths[:, None] * np.arange(series.channels)
+        low, high = (
+            extreme.reduce(extreme.reduceat(series.values, starts.ravel()).reshape(starts.shape))[:, None]
+            for extreme in (np.minimum, np.maximum)
+        )
+        return Start(Collection.of(rng.uniform(low, high, (count, series.channels, int(np.median(series.lengths))))))
+
+    return {"partition": from_partition, "random_values": from_random_values}.get(method, from_series)
+
+
+class KShape(KMeans):
+    """k-Shape (Paparrizos and Gravano 2015): z-normalised series, sbd, and shape extraction.
+
+    Parameters and attributes are those of `KMeans`.
+
+    Examples
+    --------
+    >>> X = [[0, 9, 0, 0, 0], [1, 1, 1, 3, 1], [0, 1, 2, 3, 4], [10, 30, 50, 70, 80]]
+    >>> labels = KShape(2, random_state=0).fit_predict(X).tolist()
+    >>> labels[0] == labels[1] != labels[2] == labels[3]
+    True
+    """
+
+    metric, average = "sbd", "shape_extraction"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        metric_params: dict[str, Any] | None = None,
+        init: Any = "partition",
+        n_init: int = 10,
+        max_iter: int = 100,
+        tol: float = 1e-6,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device)
+
+    def _prepared(self, series: Collection) -> Collection:
+        return series.derived("z-normalised", lambda: z_normalised(series))
+
+
+class KSpectralCentroid(KMeans):
+    """k-SC (Yang and Leskovec 2011), which ignores shift and scale. `metric_params` takes `max_shift`.
+
+    Parameters and attributes are those of `KMeans`.
+
+    Examples
+    --------
+    >>> X = [[0, 9, 0, 0, 0], [0, 0, 2, 0, 0], [1, 2, 3, 4, 5], [10, 20, 30, 40, 60]]
+    >>> labels = KSpectralCentroid(2, random_state=0).fit_predict(X).tolist()
+    >>> labels[0] == labels[1] != labels[2] == labels[3]
+    True
+    """
+
+    metric, average = "ksc", "spectral_centroid"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        metric_params: dict[str, Any] | None = None,
+        init: Any = "sample",
+        n_init: int = 10,
+        max_iter: int = 300,
+        tol: float = 1e-6,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device)
+
+
+class KASBA(KMeans):
+    """Holder and Bagnall 2024: one k-means++ start, msm, and a stochastic barycentre.
+
+    Parameters and attributes are those of `KMeans`.
+
+    Examples
+    --------
+    >>> labels = KASBA(2, random_state=0).fit_predict([[0, 1, 2], [0, 1, 1, 2], [5, 4, 3], [5, 4, 4, 3]]).tolist()
+    >>> labels[0] == labels[1] != labels[2] == labels[3]
+    True
+    """
+
+    average = "kasba"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        metric: Any = "msm",
+        metric_params: dict[str, Any] | None = None,
+        init: Any = "k-means++",
+        n_init: int = 1,
+        max_iter: int = 300,
+        tol: float = 1e-6,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.metric = metric
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device)
