@@ -5,6 +5,7 @@ import pickle
 import sys
 import warnings
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from timing import timed
@@ -41,7 +42,7 @@ def _matrix_functions(metric, series, window):
     if metric in TSDISTANCES and flat:
         rust = getattr(tsdistances, metric.replace("sbd", "sb") + "_distance")
         width = {} if window is None else {"band": window}
-        found["tsdistances"] = lambda some: np.array(rust(some, **TSDISTANCES[metric], **width, par=False))
+        found["tsdistances"] = lambda some: _rust_matrix(partial(rust, **TSDISTANCES[metric], **width, par=False), some)
     if metric == "dtw":
         cells = {} if window is None else {"global_constraint": "sakoe_chiba", "sakoe_chiba_radius": radius}
         found["tslearn"] = lambda some: tslearn.metrics.cdist_dtw(time_first(some), **cells) ** 2
@@ -52,6 +53,16 @@ def _matrix_functions(metric, series, window):
         soft = tslearn.metrics.cdist_soft_dtw if metric == "soft_dtw" else tslearn.metrics.cdist_soft_dtw_normalized
         found["tslearn"] = lambda some: soft(time_first(some))
     return found
+
+
+def _rust_matrix(function, series):
+    """tsdistances takes unequal lengths one pair at a time."""
+    if isinstance(series, np.ndarray):
+        return np.array(function(series))
+    half = np.zeros((len(series), len(series)))
+    for i, j in zip(*np.triu_indices(len(series), 1), strict=True):
+        half[i, j] = function(series[i], series[j])
+    return half + half.T
 
 
 def pairwise(metric, series, window=None):

@@ -7,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import warpcluster as wc
+from warpcluster.engine import sweeps
+from warpcluster.measures import distances
 from warpcluster.measures.lookup import get_measure
 
 BANDS = [{}, {"radius": 0}, {"radius": 2}, {"window": 0.3}, {"itakura_max_slope": 1.5}, {"itakura_max_slope": 3}]
@@ -187,3 +189,26 @@ def test_a_pickled_measure_holds_only_its_parameters():
     measure = get_measure("msm", {"c": 0.5})
     assert wc.distance([1, 2], [2], measure) == 1.5
     assert vars(pickle.loads(pickle.dumps(measure))) == measure.parameters()
+
+
+@pytest.mark.parametrize("metric", [name for name in naive.ELASTIC if get_measure(name).never_falls])
+def test_pruning_changes_no_bit(metric, monkeypatch):
+    """Near copies prune nearly the whole table, and shifted ones take paths along its edge."""
+    rng = np.random.default_rng(14)
+    walk = rng.normal(size=(2, 400)).cumsum(axis=1) / 5
+    shifts, noises = rng.integers(0, 60, 20) * (np.arange(20) > 9), rng.choice([0, 0.01, 0.3], 20)
+    series = np.array([walk[:, at : at + 203] + rng.normal(0, by, 203) for at, by in zip(shifts, noises, strict=True)])
+
+    def results():
+        for params, data in itertools.product(settings_of(metric)[::2], (series[:, 0], series)):
+            yield wc.pairwise(data, metric=metric, **params)
+            yield [wc.distance(data[0], other, metric, **params) for other in data]
+            yield np.concatenate([wc.align(data[-1], other, metric, **params).paths[0] for other in data])
+
+    pruned = list(results())
+    monkeypatch.setattr(type(get_measure(metric)), "never_falls", False)
+    monkeypatch.setattr(sweeps, "_addresses", {})
+    distances._remembered.cache_clear()
+    for one, other in zip(pruned, results(), strict=True):
+        assert_array_equal(one, other)
+    distances._remembered.cache_clear()

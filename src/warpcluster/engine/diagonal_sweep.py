@@ -6,38 +6,40 @@ strip's bottom row. `front` is the column that its top row has reached.
 
 from warpcluster.engine import workspace as ws
 from warpcluster.engine.recurrence import Point, Points
-from warpcluster.engine.simd import Array, Value, Variable, least, most, where
+from warpcluster.engine.simd import Value, Variable, least, where
+from warpcluster.engine.steps import Step, steps
 from warpcluster.engine.table import Parts, Row, Table, either
 
 
 def sweep_diagonals(table: Table) -> None:
     _tabulate_lags(table)
     row, left_border = table.top_border()
-    with table.steps(row) as step:
+    with steps(table, row) as step:
         _Strip(table, row, step, left_border).sweep()
     table.store_result()
 
 
 class _Strip:
-    def __init__(self, table: Table, row: Row, step: Array, left_border: Variable) -> None:
+    def __init__(self, table: Table, row: Row, step: Step, left_border: Variable) -> None:
         self.table, self.row, self.step = table, row, step
-        self.top, self.bottom = step[ws.TOP_ROW], step[ws.TOP_ROW] + step[ws.HEIGHT] - 1
+        self.top, self.bottom = step.top, step.top + step.height - 1
         self.scratch = table.arrays["scratch"]
         with table.program.loop(self.top, self.bottom) as i:
             left_border.value = table.border(left_border.value, table.x_at(i), i, table.x_length)
             self.scratch[i - self.top] = left_border.value
         border = table.parts_of(self.scratch.load(0).reversed())
-        self.before_first = either(step[ws.FIRST] == 1, border, table.forbidden)
+        self.before_first = either(step.first == 1, border, table.forbidden)
         self.left = [Variable(part) for part in table.forbidden]
         self.diagonal = [Variable(part) for part in table.forbidden]
 
     def sweep(self) -> None:
         table, step = self.table, self.step
-        last = step[ws.LAST] + self.bottom - self.top
+        last = step.last + self.bottom - self.top
         # Masks are needed until the bottom row has entered, at the band's far edge, and where paths may end.
-        first_clear = least(step[ws.FIRST_CLEAR] + table.program.width - 1, last + 1)
-        last_clear = least(step[ws.LAST_CLEAR] if table.variant.banded else last, self._first_ending() - 1)
-        table.in_three_spans(step[ws.FIRST] - 1, first_clear, most(last_clear, first_clear - 1), last, self._advance)
+        first_clear = step.first_clear + table.program.width - 1
+        last_clear = least(step.last_clear if table.variant.banded else last, self._first_ending() - 1)
+        frontier = [self.left[0], self.diagonal[0]]
+        step.cross(step.first - 1, last, (first_clear, last_clear), table.program.width, self._advance, frontier)
 
     def _first_ending(self) -> Value:
         return self.table.n + self.table.m - self.table.free_ends - self.top
@@ -56,7 +58,7 @@ class _Strip:
             allowed = (low <= columns) & (columns <= high)
         parts, at = table.fill_cell(points, [diagonal, up, left], lag_cost, allowed)
         if masked:
-            parts = either(columns < self.step[ws.FIRST], self.before_first, parts)
+            parts = either(columns < self.step.first, self.before_first, parts)
         table.record(at, table.arrays["record_at"][self.top] + front)
         self.row[j] = parts
         for variable, value in zip(self.left + self.diagonal, parts + up, strict=True):

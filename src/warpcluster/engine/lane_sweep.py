@@ -2,7 +2,8 @@
 
 from warpcluster.engine import workspace as ws
 from warpcluster.engine.plan import TILE_HEIGHTS
-from warpcluster.engine.simd import Array, Value, Variable, most, where
+from warpcluster.engine.simd import Value, Variable, most, where
+from warpcluster.engine.steps import Step, steps
 from warpcluster.engine.table import Row, Table, either
 
 
@@ -10,14 +11,14 @@ def sweep_lanes(table: Table) -> None:
     program = table.program
     _tabulate_lags(table)
     row, left_border = table.top_border()
-    with table.steps(row) as step:
+    with steps(table, row) as step:
         for height in TILE_HEIGHTS:
-            with program.when(step[ws.HEIGHT] == height):
+            with program.when(step.height == height):
                 _Tile(table, row, step, height, left_border).sweep()
-        bottom = step[ws.TOP_ROW] + step[ws.HEIGHT] - 1
+        bottom = step.top + step.height - 1
         with program.when(bottom >= table.n - table.free_ends):
             leftmost_end = table.sizes[ws.LEAST_M] - where(bottom == table.n, table.free_ends, 0)
-            with program.loop(most(step[ws.FIRST], leftmost_end), step[ws.LAST]) as j:
+            with program.loop(most(step.first, leftmost_end), step.last) as j:
                 table.offer_end(row[j], bottom, j)
     table.store_result()
 
@@ -33,10 +34,10 @@ def _tabulate_lags(table: Table) -> None:
 class _Tile:
     """A few rows. Only the last column of them exists, in registers."""
 
-    def __init__(self, table: Table, row: Row, step: Array, height: int, left_border: Variable) -> None:
+    def __init__(self, table: Table, row: Row, step: Step, height: int, left_border: Variable) -> None:
         self.table, self.row, self.step = table, row, step
-        self.rows = [step[ws.TOP_ROW] + offset for offset in range(height)]
-        before = step[ws.FIRST] - 1
+        self.rows = [step.top + offset for offset in range(height)]
+        before = step.first - 1
         column = [row[before]]
         for i in self.rows:
             left_border.value = table.border(left_border.value, table.x_at(i), i, table.x_length)
@@ -46,12 +47,9 @@ class _Tile:
         self.gaps_before = [Variable(table.points_at(i - 1, before).gap) for i in self.rows]
 
     def sweep(self) -> None:
-        first, last = self.step[ws.FIRST], self.step[ws.LAST]
-        if self.table.variant.banded:
-            self.table.in_three_spans(first, self.step[ws.FIRST_CLEAR], self.step[ws.LAST_CLEAR], last, self._advance)
-        else:
-            with self.table.program.loop(first, last) as j:
-                self._advance(j, masked=False)
+        step = self.step
+        clear = (step.first_clear, step.last_clear) if self.table.variant.banded else None
+        step.cross(step.first, step.last, clear, len(self.rows), self._advance, [parts[0] for parts in self.column])
 
     def _advance(self, j: Value, masked: bool) -> None:
         table = self.table

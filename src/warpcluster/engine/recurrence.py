@@ -117,6 +117,7 @@ class Recurrence:
     parameters are `Value`s."""
 
     parts: ClassVar[int] = 1  # numbers in a cell's state
+    never_falls: ClassVar[bool] = False  # no cell is less than the one it comes from, which allows pruning
     fills_outside_band: ClassVar[bool] = False  # the cell reads `allowed` itself, and is never forced to +inf
     lag_cost_is_weight: ClassVar[bool] = False  # it multiplies the gap, so averages must weigh by it too
 

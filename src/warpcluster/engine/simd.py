@@ -8,7 +8,7 @@ sweep repeat one cell over several rows held in registers.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -117,6 +117,11 @@ class Value:
     def __invert__(self) -> Value:
         return Value(self.program, self.program.builder.not_(self.code))
 
+    def any(self) -> Value:
+        """Whether it is yes in some lane."""
+        bits = self.program.builder.bitcast(self.code, ir.IntType(self.program.width))
+        return Value(self.program, self.program.builder.icmp_unsigned("!=", bits, bits.type(0)))
+
     def reversed(self) -> Value:
         return self._shuffled(self, range(self.program.width - 1, -1, -1))
 
@@ -188,6 +193,17 @@ class Program:
         bounds = (self.whole(first), self.whole(last) + (1 if step > 0 else -1), self.whole(step))
         with cgutils.for_range_slice(self.builder, *(bound.code for bound in bounds), inc=step > 0) as counters:
             yield Value(self, counters[0])
+
+    @contextmanager
+    def as_long_as(self, condition: Callable[[], Value]) -> Iterator[None]:
+        test, body, after = (self.builder.append_basic_block() for _ in range(3))
+        self.builder.branch(test)
+        self.builder.position_at_end(test)
+        self.builder.cbranch(condition().code, body, after)
+        self.builder.position_at_end(body)
+        yield
+        self.builder.branch(test)
+        self.builder.position_at_end(after)
 
     def when(self, condition: Value) -> AbstractContextManager[Any]:
         return self.builder.if_then(condition.code)

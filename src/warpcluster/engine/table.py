@@ -1,8 +1,7 @@
 """What both sweeps do alike: read the series, apply the recurrence, and keep the result."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple
 
 from warpcluster.engine import workspace as ws
@@ -84,31 +83,9 @@ class Table:
             row[j] = self.parts_of(border.value)
         return row, Variable(origin)
 
-    @contextmanager
-    def steps(self, row: Row) -> Iterator[Array]:
-        """Loop over the plan. Between steps, another thread can stop the sweep."""
-        filled_to = Variable(self.m)
-        with self.program.loop(0, self.sizes[ws.STEPS] - 1) as index:
-            step = self.step(index)
-            with self.program.loop(filled_to.value + 1, step[ws.LAST]) as j:
-                row[j] = self.forbidden
-            filled_to.value = step[ws.LAST]
-            yield step
-
     def step(self, index: Value) -> Array:
         self.program.leave_if(self.arrays["stop"].shared_flag())
         return self.arrays["plan"].after(index * ws.PLAN_COLUMNS)
-
-    def in_three_spans(
-        self, first: Value, first_clear: Value, last_clear: Value, last: Value, advance: Callable[[Value, bool], None]
-    ) -> None:
-        """Advance with masks, then without, then with. One loop serves both ends, to compile less."""
-        with self.program.loop(0, 1) as side:
-            start, end = where(side == 0, first, last_clear + 1), where(side == 0, first_clear - 1, last)
-            with self.program.loop(start, end) as j:
-                advance(j, True)
-            with self.program.when(side == 0), self.program.loop(first_clear, last_clear) as j:
-                advance(j, False)
 
     def parts_of(self, cost: Operand) -> Parts:
         return _listed(self.recurrence.state_of(self.program.real(cost)))

@@ -44,6 +44,7 @@ class Edr(_WithGaps):
     """Chen, Özsu and Oria 2005."""
 
     name = "edr"
+    never_falls = True
     epsilon: float = parameter(0.25, minimum=0)
 
     def border(self, at: Edge) -> Operand:
@@ -61,6 +62,7 @@ class Erp(_WithGaps):
     """Chen and Ng 2004: a skipped point is compared with the constant g."""
 
     name = "erp"
+    never_falls = True
     g: float = parameter(0.0)
 
     def border(self, at: Edge) -> Operand:
@@ -78,6 +80,7 @@ class Msm(Elastic):
     """Move, split, merge (Stefan, Athitsos and Das 2013; several channels as in Shifaz et al. 2023)."""
 
     name = "msm"
+    never_falls = True
     symmetric = True
     c: float = parameter(1.0, minimum=0)
     independent: bool = parameter(True)
@@ -108,6 +111,7 @@ class Twe(Elastic):
     """Time warp edit (Marteau 2009), with the indices as time stamps."""
 
     name = "twe"
+    never_falls = True
     symmetric = True
     nu: float = parameter(0.001, minimum=0)
     lmbda: float = parameter(1.0, minimum=0)

@@ -14,6 +14,7 @@ from warpcluster.measures.elastic import Elastic
 class _SquaredWarping(Elastic):
     symmetric = True
     is_sum_of_squares = True
+    never_falls = True
 
     def cell(self, at: Cell) -> Value:
         return at.squared_gap + at.best(at.diagonal, at.up, at.left)
@@ -76,6 +77,7 @@ class Symmetric2Dtw(Elastic):
     """The default of R's dtw package: gaps are not squared, and a diagonal step counts twice."""
 
     name = "dtw_symmetric2"
+    never_falls = True
     symmetric = True
     normalize: bool = parameter(True)
 
