@@ -9,19 +9,21 @@ import warpcluster as wc
 
 # Ours, and the libraries that have the same method.
 METHODS = {
-    "DBA": (lambda **given: wc.KMeans(metric="dtw", **given), ["aeon", "tslearn"]),
+    "DBA": (lambda **given: wc.KMeans(metric="dtw", **given), ["tslearn", "aeon"]),
     "soft-DBA": (lambda **given: wc.KMeans(metric="soft_dtw", **given), ["tslearn"]),
     "MSM mean": (lambda **given: wc.KMeans(average="mean", **given), ["aeon"]),
     "MSM barycentre": (wc.KMeans, ["aeon"]),
     "KASBA": (wc.KASBA, ["aeon"]),
-    "k-Shape": (wc.KShape, ["aeon", "tslearn"]),
+    "k-Shape": (wc.KShape, ["tslearn", "aeon"]),
     "k-SC": (wc.KSpectralCentroid, ["aeon"]),
     "PAM": (lambda **given: wc.KMedoids(method="pam", **given), ["aeon"]),
-    "CLARA": (lambda **given: wc.KMedoids(method="clara", **given), ["aeon"]),
+    # A start of aeon's CLARA is ten samples.
+    "CLARA": (lambda n_init=1, **given: wc.KMedoids(method="clara", n_init=10 * n_init, **given), ["aeon"]),
 }
-SETS = ["ECG200", "GunPoint", "Plane", "SyntheticControl", "CBF"]
+SETS = ["GunPoint", "Plane", "Trace", "SyntheticControl", "CBF"]
+SAME_START = ("DBA", "soft-DBA", "MSM mean", "MSM barycentre", "k-Shape", "k-SC")
 SEEDS = (0, 1, 2)
-PEER_LIMIT = 120
+PEER_LIMIT = 100
 PUBLISHED_ARI = {"DBA": 0.290, "k-Shape": 0.290, "KASBA": 0.285, "k-SC": 0.256, "soft-DBA": 0.30, "MSM barycentre": ""}
 
 
@@ -31,21 +33,31 @@ def objective(model, series, centres):
 
 
 def race(peers, method, make, libraries, series, k, restarts, seeds=SEEDS):
-    """Our speed-up over the faster library, our objective's excess over its, and whether it was cut short."""
+    """Our speed-up over the faster library, and our objective's excess over its: None if it was cut short."""
+    starts = {seed: {} for seed in seeds}
+    if method in SAME_START:  # with one start each, luck would swamp the comparison of objectives
+        starts = {s: {"init": series[np.random.default_rng(s).choice(len(series), k, replace=False)]} for s in seeds}
+    settings = {"n_clusters": k, "n_init": restarts, "n_jobs": 1}
     make(n_clusters=2, n_init=1).fit(series[:40])
-    ours = [timed(lambda s=s: make(n_clusters=k, n_init=restarts, random_state=s, n_jobs=1).fit(series)) for s in seeds]
-    results = {}
+    ours = [timed(lambda s=s: make(**settings, **starts[s], random_state=s).fit(series)) for s in seeds]
+    theirs, bounds = None, []
     for library in libraries:
-        peers("fit", library, method, series[:12], 2, 1, 0, 0)
+        peers("fit", library, method, series[:12], 2, 1, 0, {}, 0)
         runs = []
-        while len(runs) < len(seeds) and None not in runs:
-            runs.append(peers("fit", library, method, series, k, restarts, seeds[len(runs)], limit=PEER_LIMIT))
-        results[library] = runs
-    finished = {name: runs for name, runs in results.items() if None not in runs}
-    if not finished:
-        slowest_known = min(PEER_LIMIT / ours[len(runs) - 1][1] for runs in results.values())
-        return slowest_known, None
-    theirs = min(finished.values(), key=lambda runs: sum(seconds for _, seconds in runs))
+        # A library is stopped once it cannot be the faster one.
+        left = sum(seconds for _, seconds in theirs) + 2 if theirs else np.inf
+        for seed in seeds:
+            limit = min(PEER_LIMIT, left)
+            run = peers("fit", library, method, series, k, restarts, seed, starts[seed], limit=limit)
+            if run is None:
+                bounds.append((sum(seconds for _, seconds in runs) + limit) / sum(one[1] for one in ours[: seed + 1]))
+                break
+            runs.append(run)
+            left = max(left - run[1], 0)
+        else:
+            theirs = min(runs, theirs or runs, key=lambda runs: sum(seconds for _, seconds in runs))
+    if theirs is None:
+        return min(bounds), None
     our_cost = np.mean([objective(model, series, model.cluster_centers_) for model, _ in ours])
     their_cost = np.mean([objective(ours[0][0], series, centres) for centres, _ in theirs])
     return sum(run[1] for run in theirs) / sum(run[1] for run in ours), (our_cost - their_cost) / abs(their_cost)
@@ -74,15 +86,15 @@ def medoids(archive, peers):
     table("k-medoids with msm on CBF, each side's defaults", "aeon, s", "Times faster", "Our total", "aeon's total")
     series = archive.load("CBF")[0]
     wc.KMedoids(3).fit(series[:40])
-    peers("fit", "aeon", "PAM", series[:12], 2, 1, 0, 0)
+    peers("fit", "aeon", "PAM", series[:12], 2, 1, 0, {}, 0)
     model, seconds = timed(lambda: wc.KMedoids(3, random_state=0, n_jobs=1).fit(series), 2)
-    centres, their_seconds = peers("fit", "aeon", "PAM", series, 3, 10, 0, limit=3600)
+    centres, their_seconds = peers("fit", "aeon", "PAM", series, 3, 10, 0, {}, limit=3600)
     row(their_seconds, their_seconds / seconds, f"{model.inertia_:.1f}", f"{objective(model, series, centres):.1f}")
 
 
 def euclidean(archive, peers):
     table("Euclidean k-means, 10 starts", "Set", "Our time over scikit-learn's", "Objective above its")
-    for name in [*SETS, "Adiac", "OSULeaf", "Crop"]:
+    for name in [*SETS, "SwedishLeaf", "OSULeaf", "Crop"]:
         series, classes = archive.load(name)
 
         def make(**given):

@@ -97,14 +97,14 @@ def one_pair(metric, x, y, repeats):
     return {name: timed(lambda c=call: [c() for _ in range(repeats)], 0.2)[1] / repeats for name, call in calls.items()}
 
 
-def _estimator(library, method, k, restarts, seed):
+def _estimator(library, method, k, restarts, seed, start):
     import aeon.clustering as aeon
     import sklearn.cluster
     import tslearn.clustering as tslearn
 
     common = {"n_clusters": k, "random_state": seed}
-    each = common | {"n_init": restarts}
-    lloyd = each | {"init": "random", "max_iter": 50}
+    each = common | {"n_init": restarts} | start
+    lloyd = {"init": "random", "max_iter": 50} | each
     if library == "scikit-learn":
         return sklearn.cluster.KMeans(**lloyd)
     if library == "tslearn" and method == "k-Shape":
@@ -123,15 +123,18 @@ def _estimator(library, method, k, restarts, seed):
     }[method]()
 
 
-def fit(library, method, series, k, restarts, seed, budget=0.3):
-    """The centres and the time, or None if the library fails."""
-    shaped = {"aeon": series[:, None], "tslearn": series[:, :, None]}.get(library, series)
-    try:
-        model, seconds = timed(lambda: _estimator(library, method, k, restarts, seed).fit(shaped), budget)
-        return np.reshape(model.cluster_centers_, (k, -1)), seconds
-    except Exception as error:
-        print(f"{library} failed on {method}: {error!r}", file=sys.stderr)
-        return None
+def fit(library, method, series, k, restarts, seed, start, budget=0.3):
+    """The centres and the time. `start` may hold the first centres, as `init`."""
+
+    def shaped(some):
+        return {"aeon": some[:, None], "tslearn": some[:, :, None]}.get(library, some).copy()
+
+    def run():
+        given = {name: shaped(centres) for name, centres in start.items()}
+        return _estimator(library, method, k, restarts, seed, given).fit(shaped(series))
+
+    model, seconds = timed(run, budget)
+    return np.reshape(model.cluster_centers_, (k, -1)), seconds
 
 
 if __name__ == "__main__":

@@ -29,7 +29,15 @@ WITH_CENTRES = {
     "kasba": wc.KASBA(),
     **{method: wc.KMedoids(method=method) for method in ("alternate", "pam", "fasterpam", "clara", "clarans")},
 }
-ALL = {**WITH_CENTRES}
+ALL = {
+    **WITH_CENTRES,
+    "relational": wc.RelationalKMeans(),
+    "mds": wc.MDSClustering(),
+    "alscal": wc.MDSClustering(embedding="alscal", additive_constant=True, variance=0.8),
+    "mixture": wc.MDSClustering(model="gmm", variance=0.9),
+    "graph": wc.GraphClustering(),
+    "agglomerative": wc.Agglomerative(),
+}
 EQUAL_LENGTHS_ONLY = ("euclidean", "ksc")
 BLIND_TO_LEVEL = ("kshape", "ksc")
 
@@ -209,6 +217,8 @@ def expected_failures(estimator):
         "check_n_features_in_after_fitting": any_length,
         "check_sample_weight_equivalence_on_dense_data": "random starts differ, as in scikit-learn's KMeans",
     }
+    if not hasattr(estimator, "score"):
+        del failures["check_sample_weight_equivalence_on_dense_data"]
     if estimator.metric not in EQUAL_LENGTHS_ONLY:
         failures["check_transformer_general"] = any_length
     if isinstance(estimator, wc.KShape):
@@ -217,7 +227,21 @@ def expected_failures(estimator):
 
 
 @parametrize_with_checks(
-    [make(name, 2) for name in ("euclidean", "mba", "kshape", "ksc", "kasba", "fasterpam")],
+    [
+        make(name, 2)
+        for name in (
+            "euclidean",
+            "mba",
+            "kshape",
+            "ksc",
+            "kasba",
+            "fasterpam",
+            "relational",
+            "mds",
+            "agglomerative",
+            "graph",
+        )
+    ],
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):

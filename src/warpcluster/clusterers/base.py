@@ -1,19 +1,29 @@
 """What the estimators share: scikit-learn's conventions, and checking their input."""
 
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from warpcluster.clusterers.assignment import centre_distances
 from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, Precomputed, as_matrix, first_distinct
+from warpcluster.clusterers.labels import margins
 from warpcluster.data.arrays import as_collection, as_weights
-from warpcluster.data.checks import InputError, check_choice, check_whole
+from warpcluster.data.checks import InputError, check_whole
 from warpcluster.data.collection import Collection
-from warpcluster.engine import threads
+from warpcluster.engine import placement
 from warpcluster.measures.base import Measure
 from warpcluster.measures.lookup import get_measure
+
+
+class Assignment(NamedTuple):
+    """For each series: its cluster, its distance to that cluster's centre, and a confidence from 0 to 1."""
+
+    labels: np.ndarray
+    distances: np.ndarray
+    confidence: np.ndarray
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -22,6 +32,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     metric_params: Any
     n_jobs: int | None
     device: str
+    client: Any
     labels_: np.ndarray
 
     def __sklearn_tags__(self) -> Any:
@@ -29,6 +40,30 @@ class Clusterer(ClusterMixin, BaseEstimator):
         tags.input_tags.pairwise = self._is_precomputed()
         tags.input_tags.three_d_array = not self._is_precomputed()
         return tags
+
+    def __sklearn_clone__(self) -> Self:
+        """A client is a connection, which copies share."""
+        settings = self.get_params(deep=False)
+        return type(self)(
+            **{name: one if name == "client" else clone(one, safe=False) for name, one in settings.items()}
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"client": None}
+
+    def assign(self, X: Any) -> Assignment:
+        """`predict`, with each series' distance and confidence."""
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster of each series. With an elastic measure they may have any length."""
+        return self.assign(X).labels
+
+    def _running(self) -> AbstractContextManager[None]:
+        return placement.running(self.n_jobs, self.device, self.client)
+
+    def _measure(self) -> Measure:
+        return get_measure(self.metric, self.metric_params)
 
     def _is_precomputed(self) -> bool:
         return isinstance(self.metric, str) and self.metric.lower() == "precomputed"
@@ -39,7 +74,6 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def _read_series(self, X: Any) -> Collection:
         """The series to fit, checked."""
-        check_choice("device", self.device, ["cpu"])
         series = self._prepared(as_collection(X))
         self.n_channels_, self.n_features_in_ = series.channels, series.longest
         return series
@@ -50,11 +84,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
         if self._is_precomputed():
             if self.metric_params:
                 raise InputError('metric_params mean nothing with metric="precomputed"')
-            check_choice("device", self.device, ["cpu"])
             given = Precomputed(as_matrix(X))
             self.n_features_in_ = len(given)
             return given
-        self.measure_ = get_measure(self.metric, self.metric_params)
+        self.measure_ = self._measure()
         series = self._read_series(X)
         self.measure_.check(series)
         return Measured(self.measure_, series)
@@ -80,6 +113,13 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """The (n, n_clusters) distances from the series to the centres."""
         return self._centre_distances(X)
 
+    def assign(self, X: Any) -> Assignment:
+        distances = self._centre_distances(X)
+        labels, lengths = distances.argmin(axis=1), distances
+        if self.measure_ is not None and self.measure_.never_negative() is not self.measure_:
+            lengths = self._centre_distances(X, self.measure_.never_negative())
+        return Assignment(labels, distances.min(axis=1), margins(lengths, labels))
+
     def predict(self, X: Any) -> np.ndarray:
         """The nearest centre of each series. With an elastic measure they may have any length."""
         return self._centre_distances(X).argmin(axis=1)
@@ -96,23 +136,23 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _loss(self, distances: np.ndarray) -> np.ndarray:
         return distances
 
-    def _centre_distances(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "labels_")
+    def _centre_distances(self, X: Any, measure: Measure | None = None) -> np.ndarray:
+        check_is_fitted(self, "cluster_centers_")
         assert self.measure_ is not None
         centres = as_collection(self.cluster_centers_, self.n_channels_)
-        with threads.using(self.n_jobs):
-            return centre_distances(self.measure_, self._read_new(X, centres), centres)
+        with self._running():
+            return centre_distances(measure or self.measure_, self._read_new(X, centres), centres)
 
     def _fit_weighted(self, among: Dissimilarities, weights: np.ndarray, kept: np.ndarray) -> None:
         """Fit to the series at positions `kept` of the data. Every weight is above zero."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "CentreClusterer":
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster X: shape (n, length) or (n, channels, length), or a list of series. `y` is ignored."""
         among = self._read(X)
         weights = as_weights(sample_weight, len(among))
         kept = np.flatnonzero(weights)
-        with threads.using(self.n_jobs):
+        with self._running():
             self._fit_weighted(among if len(kept) == len(among) else among.take(kept), weights[kept], kept)
         if len(kept) < len(among):  # a series of weight zero gets a label, and has no say
             distances, labels = self._centre_distances(X), self.labels_

@@ -76,7 +76,7 @@ class Measured(Dissimilarities):
     def take(self, indices: np.ndarray) -> Dissimilarities:
         if self._has_matrix():
             return Precomputed(self.matrix()[np.ix_(indices, indices)])
-        return Measured(self.measure, self._named(indices))
+        return Measured(self.measure, self.series.take_named(indices))
 
     def matrix(self) -> np.ndarray:
         def compute() -> np.ndarray:
@@ -90,22 +90,16 @@ class Measured(Dissimilarities):
         if self._has_matrix():
             return super().towards(centres)
         with progress.listening(None):
-            return np.ascontiguousarray(finite_matrix(self.measure, self.series, self._named(centres)).T)
+            return np.ascontiguousarray(finite_matrix(self.measure, self.series, self.series.take_named(centres)).T)
 
     def _has_matrix(self) -> bool:
         return self.series.has_derived(("matrix", self.measure))
 
-    def _named(self, indices: np.ndarray) -> Collection:
-        """Some of the series, under the names that messages gave them before."""
-        chosen = self.series.take(indices)
-        chosen.ids = indices if chosen.ids is None else chosen.ids
-        return chosen
 
-
-def finite_matrix(measure: Measure, xs: Collection, ys: Collection | None = None) -> np.ndarray:
+def finite_matrix(measure: Measure, xs: Collection, ys: Collection | None = None, dtype: str = "float64") -> np.ndarray:
     others = xs if ys is None else ys
     return measure.require_finite(
-        measure.matrix(xs, ys), lambda i, j: f"{xs.name_and_length(i)} and {others.name_and_length(j)}"
+        measure.matrix(xs, ys, dtype), lambda i, j: f"{xs.name_and_length(i)} and {others.name_and_length(j)}"
     )
 
 

@@ -42,7 +42,9 @@ class KMeans(CentreClusterer):
     random_state : int, NumPy generator or None
     n_jobs : int, optional
         Threads; by default every core that the process may use. It never changes the result.
-    device : "cpu"
+    device : "cpu" or "cuda"
+    client : dask.distributed.Client, optional
+        Its workers share the work. It never changes the labels.
 
     Attributes
     ----------
@@ -76,13 +78,14 @@ class KMeans(CentreClusterer):
         random_state: Any = None,
         n_jobs: int | None = None,
         device: str = "cpu",
+        client: Any = None,
     ) -> None:
         self.metric, self.average = metric, average
-        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device)
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device, client)
 
     def _keep(self, n_clusters: int, metric_params: Any, init: Any, n_init: int, *rest: Any) -> None:
         self.n_clusters, self.metric_params, self.init, self.n_init = n_clusters, metric_params, init, n_init
-        self.max_iter, self.tol, self.random_state, self.n_jobs, self.device = rest
+        self.max_iter, self.tol, self.random_state, self.n_jobs, self.device, self.client = rest
 
     def _read(self, X: Any) -> Dissimilarities:
         if self._is_precomputed():
@@ -171,8 +174,9 @@ class KShape(KMeans):
         random_state: Any = None,
         n_jobs: int | None = None,
         device: str = "cpu",
+        client: Any = None,
     ) -> None:
-        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device)
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device, client)
 
     def _prepared(self, series: Collection) -> Collection:
         return series.derived("z-normalised", lambda: z_normalised(series))
@@ -204,8 +208,9 @@ class KSpectralCentroid(KMeans):
         random_state: Any = None,
         n_jobs: int | None = None,
         device: str = "cpu",
+        client: Any = None,
     ) -> None:
-        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device)
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device, client)
 
 
 class KASBA(KMeans):
@@ -234,6 +239,7 @@ class KASBA(KMeans):
         random_state: Any = None,
         n_jobs: int | None = None,
         device: str = "cpu",
+        client: Any = None,
     ) -> None:
         self.metric = metric
-        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device)
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device, client)

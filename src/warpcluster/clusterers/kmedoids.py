@@ -12,6 +12,7 @@ from warpcluster.clusterers.exchanges import Medoids
 from warpcluster.clusterers.seeding import SEEDINGS, check_init, seed
 from warpcluster.data.checks import InputError, check_choice, check_seed, check_whole
 from warpcluster.engine import threads
+from warpcluster.measures.base import Measure
 
 METHODS = ("auto", "alternate", "pam", "fasterpam", "clara", "clarans")
 # The rule depends on the size alone, so that every machine gives the same labels.
@@ -39,7 +40,7 @@ class KMedoids(CentreClusterer):
         Rounds; for PAM, exchanges. CLARANS has no such limit.
     sample_size : int, optional
         For CLARA; by default 40 + 2k.
-    random_state, n_jobs, device
+    random_state, n_jobs, device, client
         As in `KMeans`.
 
     Attributes
@@ -73,10 +74,12 @@ class KMedoids(CentreClusterer):
         random_state: Any = None,
         n_jobs: int | None = None,
         device: str = "cpu",
+        client: Any = None,
     ) -> None:
         self.n_clusters, self.metric, self.method, self.metric_params = n_clusters, metric, method, metric_params
         self.init, self.n_init, self.max_iter, self.sample_size = init, n_init, max_iter, sample_size
         self.random_state, self.n_jobs, self.device = random_state, n_jobs, device
+        self.client = client
 
     def _fit_weighted(self, among: Dissimilarities, weights: np.ndarray, kept: np.ndarray) -> None:
         count, rng = self._count_clusters(among), check_seed(self.random_state)
@@ -111,11 +114,11 @@ class KMedoids(CentreClusterer):
             raise InputError('CLARA starts afresh on each sample, so it takes no positions; use method="fasterpam"')
         return np.searchsorted(kept, given.astype(np.int64))
 
-    def _centre_distances(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "labels_")
+    def _centre_distances(self, X: Any, measure: Measure | None = None) -> np.ndarray:
+        check_is_fitted(self, "cluster_centers_")
         if self.measure_ is None:
             return as_matrix(X, self.n_features_in_)[:, self.medoid_indices_]
-        return super()._centre_distances(X)
+        return super()._centre_distances(X, measure)
 
 
 class _Search:

@@ -45,6 +45,7 @@ class Collection:
         self.channels = channels
         self.ids = ids
         self.labels = labels
+        self.is_shared = False
         self._derived: dict[Hashable, Any] = {}
 
     @classmethod
@@ -123,6 +124,15 @@ class Collection:
         ids, labels = (None if known is None else known[indices] for known in (self.ids, self.labels))
         return Collection(values, offsets, self.channels, ids, labels)
 
+    def take_named(self, indices: np.ndarray) -> Collection:
+        """Like `take`, but messages still call a series without an id by its position here."""
+        chosen = self.take(indices)
+        chosen.ids = indices if chosen.ids is None else chosen.ids
+        return chosen
+
+    def anonymous(self) -> Collection:
+        return Collection(self.values, self.offsets, self.channels)
+
     def with_values(self, values: np.ndarray, offsets: np.ndarray | None = None) -> Collection:
         """The same ids and labels on other values."""
         offsets = self.offsets if offsets is None else offsets
@@ -139,7 +149,13 @@ class Collection:
 
     def fresh(self) -> Collection:
         """The same series for one job, whose derived forms are freed when it ends."""
-        return self.with_values(self.values)
+        return self if self.is_shared else self.with_values(self.values)
+
+    def shared(self) -> Collection:
+        """The same series for several jobs, which then work out each distance matrix only once."""
+        series = self.fresh()
+        series.is_shared = True
+        return series
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -91,7 +91,7 @@ def _arff_attributes(tags: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
 def _sections(text: str) -> tuple[list[tuple[str, str]], list[_Line]]:
     stripped = (_Line(number, line.strip()) for number, line in enumerate(text.splitlines(), 1))
     lines = [line for line in stripped if line.text and line.text[0] not in "#%"]
-    tags = []
+    tags: list[tuple[str, str]] = []
     for position, line in enumerate(lines):
         name, *value = line.text.split(maxsplit=1)
         if name.lower() == "@data":

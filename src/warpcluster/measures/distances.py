@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from warpcluster.data.arrays import as_collection, as_collections, as_pair, check_values
-from warpcluster.data.checks import InputError, check_choice
-from warpcluster.engine import threads
+from warpcluster.data.checks import InputError
+from warpcluster.engine import placement
 from warpcluster.measures.alignment import Alignment
 from warpcluster.measures.base import MEASURES, Measure
 from warpcluster.measures.lookup import get_measure
@@ -51,6 +51,7 @@ def pairwise(
     n_jobs: int | None = None,
     dtype: Any = "float64",
     device: str = "cpu",
+    client: Any = None,
     **params: Any,
 ) -> np.ndarray:
     """The distance of every series of X to every series of Y, or of X.
@@ -64,7 +65,9 @@ def pairwise(
         Threads; by default every core that the process may use. It never changes the result.
     dtype : "float64" or "float32"
         float32 makes elastic measures about twice as fast, with about 5 correct digits.
-    device : "cpu"
+    device : "cpu" or "cuda"
+    client : dask.distributed.Client, optional
+        Its workers each fill some tiles of the matrix.
     **params
         The measure's parameters.
 
@@ -80,14 +83,13 @@ def pairwise(
            [5., 5., 0.]])
     """
     measure = _measure(metric, params)
-    check_choice("device", device, ["cpu"])
     precision = _precision(dtype)
     xs, ys = (as_collection(X), None) if Y is None else as_collections(X, Y)
     measure.check(xs, ys)
     for series in (xs, ys):
         if series is not None and precision == "float32":
             check_values(series, precision)
-    with threads.using(n_jobs):
+    with placement.running(n_jobs, device, client):
         return measure.matrix(xs, ys, precision)
 
 

@@ -1,0 +1,85 @@
+"""The graph of neighbours, its leading eigenvectors, and the number of clusters that they suggest."""
+
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import eigh
+from scipy.special import digamma
+
+from warpcluster.clusterers.neighbours import NOBODY
+from warpcluster.engine import threads
+
+MOST_AUTO_CLUSTERS = 20
+_UNIFORM_LINK = 0.01  # of the mean degree: it keeps a few stray series from being a component
+_MOST_DENSE = 1200
+
+
+class Spectrum(NamedTuple):
+    values: np.ndarray  # from the largest, which is 1
+    vectors: np.ndarray  # (n, values)
+
+
+def rank_weights(count: int) -> np.ndarray:
+    return 1 / np.arange(1, count + 1)
+
+
+def neighbour_count(series: int, clusters: int | None) -> int:
+    """Half a cluster, but at most 4 √n; 2 √n while the clusters are not yet counted."""
+    root = math.sqrt(series)
+    return int(
+        min(2 * root, max(series / 4, 2)) if clusters is None else min(max(series / (2 * clusters), 5), 4 * root)
+    )
+
+
+def link(lists: list[np.ndarray], count: int, copies: np.ndarray) -> Any:
+    """Each view's (n, neighbours) list links with weight 1 / rank. A link counts most when it is returned."""
+    size, count = len(copies), min(count, lists[0].shape[1])
+    graph = sparse.csr_array((size, size))
+    for neighbours in lists:
+        known = neighbours[:, :count] != NOBODY
+        weights, starts = (
+            np.broadcast_to(rank_weights(count), known.shape)[known],
+            np.append(0, known.sum(axis=1).cumsum()),
+        )
+        out = sparse.csr_array((weights, neighbours[:, :count][known], starts), shape=graph.shape)
+        back = out.T.tocsr()
+        graph = graph + ((out + back) / 4 + out.multiply(back).sqrt() / 2)
+    # Copies would fill each other's first ranks, so a much copied series is mostly linked to itself.
+    ranks_filled = np.maximum(copies / np.median(copies), 1) - 1
+    share = np.minimum((digamma(ranks_filled + 1) + np.euler_gamma) / rank_weights(count).sum(), 0.999)
+    return graph + sparse.diags_array(graph.sum(axis=1) * share / (1 - share))
+
+
+def leading(graph: Any, count: int, rng: np.random.Generator) -> Spectrum:
+    size, count = graph.shape[0], min(count, graph.shape[0])
+    uniform = _UNIFORM_LINK * np.median(graph.sum(axis=1)) / size
+    scale = (graph.sum(axis=1) + uniform * size) ** -0.5
+    if size <= max(_MOST_DENSE, 10 * count):
+        values, vectors = eigh(
+            (graph.toarray() + uniform) * scale * scale[:, None], subset_by_index=[size - count, size - 1]
+        )
+        return Spectrum(values[::-1], vectors[:, ::-1])
+    bands = [graph[span] for span in threads.spans(size, threads.count())]
+
+    def times(block: np.ndarray) -> np.ndarray:
+        block = np.ascontiguousarray(block * scale[:, None])
+        product = np.concatenate(threads.run(lambda band: band @ block, bands, block.shape[1] * graph.nnz * 3e-10))
+        return (product + uniform * block.sum(axis=0)) * scale[:, None]
+
+    # Separate clusters have equal eigenvalues, which only a block method is sure to find.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        values, vectors = sparse.linalg.lobpcg(times, rng.normal(size=(size, count + 2)), tol=1e-3, maxiter=100)
+    order = np.argsort(-values)[:count]
+    return Spectrum(values[order], vectors[:, order])
+
+
+def eigengaps(values: np.ndarray) -> np.ndarray:
+    """For k = 2, 3…: how far eigenvalue k + 1 falls below k, over the root of its distance from 1."""
+    return (values[1:-1] - values[2:]) / np.sqrt(np.maximum(1 - values[2:], 1e-12))
+
+
+def most_auto_clusters(series: int) -> int:
+    return min(max(series // 3, 2), MOST_AUTO_CLUSTERS, series)
