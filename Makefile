@@ -4,8 +4,9 @@ BIN := .venv/bin
 .PHONY: example test lint benchmark
 
 example: .venv/.installed
-	$(BIN)/warpcluster example out/shapes.tsv
-	$(BIN)/warpcluster fit out/shapes.tsv -k 3 -o out
+	$(BIN)/warpcluster example demo
+	$(BIN)/warpcluster fit demo/meters.csv --split day -o out
+	$(BIN)/warpcluster predict out/model.wcm demo/november.csv -o out/november.csv
 
 test: .venv/.installed
 	$(BIN)/pytest -q -n 2

@@ -134,7 +134,8 @@ def fit(library, method, series, k, restarts, seed, start, budget=0.3):
         return _estimator(library, method, k, restarts, seed, given).fit(shaped(series))
 
     model, seconds = timed(run, budget)
-    return np.reshape(model.cluster_centers_, (k, -1)), seconds
+    centres = model.cluster_centers_ if hasattr(model, "cluster_centers_") else model.cluster_centres_
+    return np.reshape(centres, (k, -1)), seconds
 
 
 if __name__ == "__main__":

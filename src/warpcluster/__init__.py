@@ -10,6 +10,7 @@ _HOMES = {
     "data.checks": ["InputError"],
     "data.collection": ["Collection"],
     "data.reading": ["read"],
+    "data.transformers": ["FillGaps", "Resample", "Split", "ZNormalise"],
     "averaging.lookup": ["average"],
     "clusterers.agglomerative": ["Agglomerative"],
     "clusterers.graph": ["GraphClustering"],
@@ -22,6 +23,12 @@ _HOMES = {
     "measures.base": ["parameter", "register"],
     "measures.distances": ["align", "distance", "pairwise"],
     "measures.elastic": ["Elastic"],
+    "data.generators": ["make_process_pair", "make_shapes"],
+    "evaluation.choosing": ["choose_k"],
+    "evaluation.scores": ["clustering_accuracy", "davies_bouldin", "scores", "silhouette", "sim_index"],
+    "report.plots": [f"plot_{what}" for what in ("alignment", "clusters", "cost_matrix", "dendrogram", "k", "map")],
+    "workflow.clustering": ["Result", "cluster"],
+    "workflow.model": ["Model", "load", "save"],
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)

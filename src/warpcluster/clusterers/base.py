@@ -31,6 +31,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     metric: Any
     metric_params: Any
     n_jobs: int | None
+    random_state: Any
     device: str
     client: Any
     labels_: np.ndarray
@@ -131,7 +132,8 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     @property
     def _n_features_out(self) -> int:
-        return int(self.labels_.max()) + 1
+        check_is_fitted(self, "cluster_centers_")
+        return int(self.n_clusters)
 
     def _loss(self, distances: np.ndarray) -> np.ndarray:
         return distances

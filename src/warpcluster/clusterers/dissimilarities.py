@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from warpcluster.data import memory
 from warpcluster.data.arrays import as_floats
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
-from warpcluster.engine import memory, progress
+from warpcluster.engine import progress
 from warpcluster.measures.base import Measure
 
 

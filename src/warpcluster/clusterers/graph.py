@@ -9,16 +9,16 @@ from warpcluster.averaging.base import Partition
 from warpcluster.averaging.lookup import get_average
 from warpcluster.clusterers import spectrum
 from warpcluster.clusterers.assignment import centre_distances
-from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, finite_matrix
+from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, finite_matrix, first_distinct
 from warpcluster.clusterers.kmeans import KMeans
 from warpcluster.clusterers.labels import by_first_member, some_of_each
 from warpcluster.clusterers.neighbours import approximate_neighbours, exact_neighbours, nearest_columns
 from warpcluster.clusterers.referenced import MOST_REFERENCES, PerSeries, ReferenceClusterer
 from warpcluster.clusterers.views import SPLIT_COST, Frame, View
 from warpcluster.data.arrays import as_collection
-from warpcluster.data.checks import check_choice, check_whole
+from warpcluster.data.checks import check_choice, check_whole, is_auto
 from warpcluster.data.collection import Collection
-from warpcluster.engine import progress
+from warpcluster.engine import progress, threads
 from warpcluster.measures.base import Measure
 from warpcluster.measures.lookup import get_measure
 
@@ -119,7 +119,7 @@ class GraphClustering(ReferenceClusterer):
 
     def _named_measures(self) -> list[Measure]:
         """Empty for "auto"."""
-        if _is_auto(self.metric):
+        if is_auto(self.metric):
             return []
         named = self.metric if isinstance(self.metric, list | tuple) and len(self.metric) else [self.metric]
         own = (get_measure(*one) if isinstance(one, list | tuple) and len(one) == 2 else one for one in named)
@@ -137,17 +137,14 @@ class GraphClustering(ReferenceClusterer):
         return as_collection(self.cluster_centers_, self.n_channels_)
 
     def _count_clusters(self, among: Dissimilarities) -> int:
-        return 1 if _is_auto(self.n_clusters) else super()._count_clusters(among)
+        return 1 if is_auto(self.n_clusters) else super()._count_clusters(among)
 
     def _auto_sample_size(self, series: int) -> int:
         return series if series <= _MOST_SERIES_IN_A_GRAPH else MOST_SERIES_FOR_ALL_PAIRS
 
     def _fit(self, among: Dissimilarities, count: int, rng: np.random.Generator) -> PerSeries:
         nodes = _nodes(among, rng)
-        self._level, self._unit, self._length = np.zeros(0), 1.0, -1
-        if isinstance(among, Measured) and _is_auto(self.metric):
-            self._level, self._unit, self._length = Frame.of(among.series.take(nodes.firsts))
-            self.measure_ = get_measure("msm", {"c": SPLIT_COST * self._unit, **(self.metric_params or {})})
+        self._learn_frame(among, nodes)
         labels, votes = self._cut(among, nodes, count, rng)
         labels = by_first_member(labels[nodes.of_series])[nodes.firsts]
         central = np.lexsort((-votes[:, 0], labels))[np.cumsum(np.bincount(labels)) - np.bincount(labels)]
@@ -166,6 +163,25 @@ class GraphClustering(ReferenceClusterer):
             distances = among.matrix()[np.arange(len(labels)), nodes.firsts[central][labels]]
         return {"labels_": labels, "distances_": distances, "confidence_": votes[nodes.of_series, 1]}
 
+    def _learn_frame(self, among: Dissimilarities, nodes: _Nodes) -> None:
+        self._level, self._unit, self._length = np.zeros(0), 1.0, -1
+        if isinstance(among, Measured) and is_auto(self.metric):
+            self._level, self._unit, self._length = Frame.of(among.series.take(nodes.firsts))
+            self.measure_ = get_measure("msm", {"c": SPLIT_COST * self._unit, **(self.metric_params or {})})
+
+    def survey(self, X: Any, most: int, rng: np.random.Generator) -> tuple[Dissimilarities, spectrum.Spectrum]:
+        """For choosing k: the series under the first measure, and enough of the spectrum for `most` clusters."""
+        among = self._read(X)
+        nodes = _nodes(among, rng)
+        self._learn_frame(among, nodes)
+        size = len(nodes.firsts)
+        first_distinct(among, np.arange(len(among)), max(most, 2))
+        lists = self._neighbours(among, nodes.firsts, min(spectrum.neighbour_count(size, 1), size - 1), None)
+        graph = spectrum.link(lists, spectrum.neighbour_count(size, None), nodes.copies)
+        values, vectors = spectrum.leading(graph, most + 1, rng)
+        among = Measured(self._dissimilarity(), among.series) if isinstance(among, Measured) else among
+        return among, spectrum.Spectrum(values, vectors[nodes.of_series])
+
     def _finish(self) -> None:
         losses = self.distances_ if self.measure_ is None else self.measure_.loss(self.distances_)
         self.inertia_ = float(losses.sum())
@@ -175,7 +191,7 @@ class GraphClustering(ReferenceClusterer):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each node's cluster, and the weight and the share of its links that stay inside it."""
         size, self.eigengaps_, self.n_iter_ = len(nodes.firsts), np.zeros(0), 1
-        given = None if _is_auto(self.n_neighbors) else check_whole("n_neighbors", self.n_neighbors, 1)
+        given = None if is_auto(self.n_neighbors) else check_whole("n_neighbors", self.n_neighbors, 1)
         search = check_choice("search", self.search, ("auto", "exact", "approximate"))
         is_exact = search == "exact" or size <= (MOST_SERIES_FOR_ALL_PAIRS if search == "auto" else 100)
         is_exact |= not isinstance(among, Measured)
@@ -188,7 +204,7 @@ class GraphClustering(ReferenceClusterer):
         lists = self._neighbours(among, nodes.firsts, longest, None if is_exact else rng)
         if not is_exact:
             self.route_ = self.route_.replace("exact", "approximate nearest neighbours")
-        if _is_auto(self.n_clusters):
+        if is_auto(self.n_clusters):
             graph = spectrum.link(lists, given or spectrum.neighbour_count(size, None), nodes.copies)
             self.eigengaps_ = spectrum.eigengaps(
                 spectrum.leading(graph, spectrum.most_auto_clusters(size) + 1, rng).values
@@ -197,9 +213,7 @@ class GraphClustering(ReferenceClusterer):
         self.n_clusters_, self.n_neighbors_ = count, min(given or spectrum.neighbour_count(size, count), longest)
         graph = spectrum.link(lists, self.n_neighbors_, nodes.copies)
         points = spectrum.leading(graph, count, rng).vectors
-        model = KMeans(count, "squared", init="greedy_k-means++", max_iter=300, random_state=rng, n_jobs=self.n_jobs)
-        with progress.listening(None):
-            model.fit(points / np.linalg.norm(points, axis=1, keepdims=True), sample_weight=nodes.copies)
+        model = cut(points, count, nodes.copies, 10, rng)
         self.n_iter_, links = model.n_iter_, graph.tocoo()
         inside = np.bincount(links.row, links.data * (model.labels_[links.row] == model.labels_[links.col]), size)
         return model.labels_, np.column_stack((inside, np.minimum(inside / np.maximum(graph.sum(axis=1), 1e-300), 1)))
@@ -265,8 +279,12 @@ class GraphClustering(ReferenceClusterer):
         return labels, votes[rows, labels] / votes.sum(axis=1)
 
 
-def _is_auto(setting: Any) -> bool:
-    return setting is None or (isinstance(setting, str) and setting.lower() == "auto")
+def cut(vectors: np.ndarray, count: int, weights: np.ndarray | None, restarts: int, rng: np.random.Generator) -> KMeans:
+    """k-means on the leading eigenvectors, with rows of length 1."""
+    points = vectors[:, :count] / np.linalg.norm(vectors[:, :count], axis=1, keepdims=True)
+    model = KMeans(count, "euclidean", init="greedy_k-means++", n_init=restarts, max_iter=300, random_state=rng)
+    with progress.listening(None):
+        return model.set_params(n_jobs=threads.count()).fit(Collection.of(points[:, None]), sample_weight=weights)
 
 
 def _nodes(among: Dissimilarities, rng: np.random.Generator) -> _Nodes:

@@ -11,7 +11,7 @@ from warpcluster.clusterers.hartigan import relational_kmeans
 from warpcluster.clusterers.labels import margins
 from warpcluster.clusterers.mixture import FORMS, Mixture, fit_forms, of_kmeans
 from warpcluster.clusterers.referenced import PerSeries, ReferenceClusterer
-from warpcluster.data.checks import InputError, check_choice, check_flag, check_real, check_whole
+from warpcluster.data.checks import InputError, check_choice, check_flag, check_real, check_whole, is_auto
 
 _MOST_CLUSTERS_BY_BIC = 9
 
@@ -91,7 +91,7 @@ class MDSClustering(TransformerMixin, ReferenceClusterer):
         return self._describe(X)["embedding_"]
 
     def _count_clusters(self, among: Dissimilarities) -> int:
-        if self.n_clusters not in (None, "auto"):
+        if not is_auto(self.n_clusters):
             return super()._count_clusters(among)
         if not self._is_mixture():
             raise InputError('k-means needs n_clusters; only model="gmm" chooses it, or see choose_k')
@@ -111,7 +111,7 @@ class MDSClustering(TransformerMixin, ReferenceClusterer):
         form, is_mixture = check_choice("covariance", self.covariance, ("auto", *FORMS)), self._is_mixture()
         points = self._embed(among)
         squares = scaling.squared_distances(points)
-        counts = [count] if self.n_clusters not in (None, "auto") else range(1, _MOST_CLUSTERS_BY_BIC + 1)
+        counts = [count] if not is_auto(self.n_clusters) else range(1, _MOST_CLUSTERS_BY_BIC + 1)
         groupings = [relational_kmeans(squares, k, *limits, rng) for k in counts if k <= max(len(points) // 2, count)]
         labels, _, self.n_iter_ = groupings[0]
         mixture, self.covariance_, self.bic_ = of_kmeans(points, labels), None, None

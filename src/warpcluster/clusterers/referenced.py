@@ -13,9 +13,10 @@ from warpcluster.clusterers.dissimilarities import (
     finite_matrix,
     first_distinct,
 )
-from warpcluster.data.checks import InputError, check_seed, check_whole
+from warpcluster.data import memory
+from warpcluster.data.checks import InputError, check_seed, check_whole, is_auto
 from warpcluster.data.collection import Collection
-from warpcluster.engine import memory, threads
+from warpcluster.engine import threads
 from warpcluster.engine.blas import one_blas_thread
 
 MOST_REFERENCES = 1000
@@ -105,7 +106,7 @@ class ReferenceClusterer(Clusterer):
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _sample(self, among: Dissimilarities, count: int, rng: np.random.Generator) -> np.ndarray:
-        if isinstance(self.sample_size, str) and self.sample_size == "auto":
+        if self.sample_size is not None and is_auto(self.sample_size):
             size = max(self._auto_sample_size(len(among)), 10 * count) if isinstance(among, Measured) else len(among)
         else:
             size = len(among) if self.sample_size is None else check_whole("sample_size", self.sample_size, count)

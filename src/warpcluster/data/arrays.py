@@ -1,5 +1,6 @@
 """Users' arrays and lists into a checked Collection."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
+from warpcluster.data.names import role_of
+from warpcluster.data.readings import Readings
 
 # Sums of squares of such values stay far from overflow.
 LARGEST_VALUE = {"float64": 1e100, "float32": 1e15}
@@ -17,19 +20,58 @@ def as_collection(data: Any, channels: int | None = None) -> Collection:
 
     Trailing NaN is padding. `channels` is the count that the caller expects, if it has one.
     """
-    if isinstance(data, Collection):
-        collection = data.fresh()
-    elif _is_ragged(data):
-        collection = _from_series(list(data), channels)
-    else:
-        collection = _from_array(as_floats(data, "the data"), channels)
-    collection = checked(collection)
+    _refuse_tables(data)
+    collection = checked(unchecked(data, channels))
     if channels is not None and collection.channels != channels:
         raise InputError(
             f"these series have {collection.channels} channel(s) where {channels} are expected; "
             "the shape is (n, channels, length)"
         )
     return collection
+
+
+def unchecked(data: Any, channels: int | None = None) -> Collection:
+    """With any NaN still in place."""
+    if isinstance(data, Collection):
+        return data.fresh()
+    if _is_ragged(data):
+        return _from_series(list(data), channels)
+    return _from_array(as_floats(data, "the data"), channels)
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "collect_schema") or hasattr(data, "columns")
+
+
+def is_long_table(array: np.ndarray) -> bool:
+    """Whether the three columns are plainly an id, evenly spaced times, and a value."""
+    if array.ndim != 2 or array.shape[1] != 3 or len(array) < 12 or array.dtype.kind not in "iuf":
+        return False
+    head = array[:100_000]
+    if not (head[:, 0] == np.round(head[:, 0])).all():
+        return False
+    ids, times = np.unique(head[:, 0]), np.unique(head[:, 1])
+    is_grid = len(ids) > 1 and len(times) > 3 and len(head) >= 0.8 * len(ids) * len(times)
+    return (
+        is_grid
+        and np.allclose(np.diff(times), times[1] - times[0])
+        and len(np.unique(head[:, :2], axis=0)) == len(head)
+    )
+
+
+def _refuse_tables(data: Any) -> None:
+    """Ids, labels and times must never be clustered as values, nor readings as if they had no gaps."""
+    advice = "pass it to wc.cluster, or take the series out with wc.read"
+    if isinstance(data, Readings) and data.times is not None and not data.is_evenly_spaced():
+        raise InputError("these readings have gaps or repeats in time; pass them to wc.cluster, or through wc.Resample")
+    if isinstance(data, str | os.PathLike):
+        raise InputError(f"{str(data)!r} is text, not series; if it names a file, {advice}")
+    if is_frame(data):
+        for name in data.columns:
+            if role_of(str(name)) in ("id", "time", "label"):
+                raise InputError(f"the table's column {name!r} is not a point of a series; {advice}")
+    if getattr(data, "shape", ())[1:] == (3,) and is_long_table(np.asarray(data)):
+        raise InputError(f"this is a long table of id, time and value, and its rows are not series; {advice}")
 
 
 def as_collections(first: Any, second: Any) -> tuple[Collection, Collection]:
@@ -65,8 +107,10 @@ def checked(collection: Collection) -> Collection:
     """Without its padding, and with every value a usable number."""
     if _in_range(collection.values, "float64"):
         return collection
-    trimmed = Collection.of([_without_padding(collection, index) for index in range(len(collection))])
-    collection = collection.with_values(trimmed.values, trimmed.offsets)
+    collection = without_padding(collection)
+    peaks = np.fmax.reduceat(collection.values, collection.offsets[:-1] * collection.channels)
+    if np.isnan(peaks).any():
+        raise InputError(f"{collection.name(np.argmax(np.isnan(peaks)))} is empty: all its values are NaN")
     check_values(collection, "float64")
     return collection
 
@@ -91,12 +135,13 @@ def _in_range(values: np.ndarray, dtype: str) -> bool:
     return bool(values.min() >= -LARGEST_VALUE[dtype] and values.max() <= LARGEST_VALUE[dtype])
 
 
-def _without_padding(collection: Collection, index: int) -> np.ndarray:
-    series = collection[index]
-    present = np.flatnonzero(~np.isnan(series).all(axis=0))
-    if not len(present):
-        raise InputError(f"{collection.name(index)} is empty: all its values are NaN")
-    return series[:, : present[-1] + 1]
+def without_padding(collection: Collection) -> Collection:
+    """Each series up to its last point that has a value. One that has none keeps its first."""
+    if not np.isnan(collection.values[collection.offsets[1:] * collection.channels - 1]).any():
+        return collection
+    is_present = ~np.isnan(collection.by_channel()).all(axis=0)
+    ends = np.maximum.reduceat(np.where(is_present, collection.positions() + 1, 1), collection.offsets[:-1])
+    return collection.trimmed(np.zeros_like(ends), ends)
 
 
 def _is_ragged(data: Any) -> bool:

@@ -12,6 +12,10 @@ class InputError(ValueError):
     """Data or parameters that cannot be used. The message names the series, row or parameter."""
 
 
+class UnknownColumnError(InputError):
+    """An option names a column that the table lacks."""
+
+
 def check_whole(name: str, value: Any, minimum: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
@@ -54,3 +58,7 @@ def check_seed(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state.integers(2**31, size=4))
     return np.random.default_rng(None if random_state is None else check_whole("random_state", random_state, 0))
+
+
+def is_auto(setting: Any) -> bool:
+    return setting is None or (isinstance(setting, str) and setting.lower() == "auto")

@@ -113,6 +113,20 @@ class Collection:
             return (self.stacked()[:, 0] if self.channels == 1 else self.stacked()).copy()
         return [(one[0] if self.channels == 1 else one).copy() for one in self]
 
+    def positions(self) -> np.ndarray:
+        """Of every point, within its series."""
+        return np.arange(self.offsets[-1]) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def by_channel(self) -> np.ndarray:
+        """Shape (channels, points): the series end to end."""
+        return self.values[None] if self.channels == 1 else self.values[_places(self.offsets, self.channels)]
+
+    def trimmed(self, starts: np.ndarray, ends: np.ndarray) -> Collection:
+        positions = self.positions()
+        kept = (positions >= np.repeat(starts, self.lengths)) & (positions < np.repeat(ends, self.lengths))
+        offsets = offsets_of(ends - starts)
+        return self.with_values(by_series(self.by_channel()[:, kept], offsets), offsets)
+
     def take(self, indices: np.ndarray) -> Collection:
         """The series at these positions, with their ids and labels."""
         offsets = offsets_of(self.lengths[indices])
@@ -162,6 +176,21 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def by_series(channels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """A collection's flat values, from shape (channels, points)."""
+    if len(channels) == 1:
+        return channels[0]
+    values = np.empty(channels.size)
+    values[_places(offsets, len(channels))] = channels
+    return values
+
+
+def _places(offsets: np.ndarray, channels: int) -> np.ndarray:
+    lengths = np.diff(offsets)
+    first_channel = np.arange(offsets[-1]) + np.repeat(offsets[:-1] * (channels - 1), lengths)
+    return first_channel + np.arange(channels)[:, None] * np.repeat(lengths, lengths)
 
 
 def _restore(values: np.ndarray, offsets: np.ndarray, *rest: Any) -> Collection:

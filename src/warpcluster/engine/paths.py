@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from warpcluster.data import memory
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
-from warpcluster.engine import memory, threads
+from warpcluster.engine import threads
 from warpcluster.engine.jit import inner, kernel
 from warpcluster.engine.plan import TILE_HEIGHTS, fill
 from warpcluster.engine.sweeps import Problem, Sweep, record_bytes

@@ -10,9 +10,9 @@ from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
 
+from warpcluster.data import memory
 from warpcluster.data.checks import InputError, check_flag, check_real, check_whole
 from warpcluster.data.collection import Collection
-from warpcluster.engine import memory
 from warpcluster.measures.alignment import Alignment
 
 MEASURES: dict[str, type[Measure]] = {}

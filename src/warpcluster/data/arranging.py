@@ -1,0 +1,187 @@
+"""From a table with a known layout to its series."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from warpcluster.data.arrays import without_padding
+from warpcluster.data.checks import InputError
+from warpcluster.data.collection import Collection, by_series, offsets_of
+from warpcluster.data.layout import Layout
+from warpcluster.data.readings import DAY, SECOND, Readings, Times
+from warpcluster.data.spelling import MISSING, kind_of, tidy
+from warpcluster.data.table import Table
+
+_TOTALS = r"^(grand |sub)?(total|sum|summe|gesamt|average|mean)s?:?$"
+_FOOTER_ROWS = 5
+
+
+def arrange(table: Table, layout: Layout) -> Readings:
+    _drop_footer(table, layout)
+    if not len(table):
+        raise InputError("the table has a header but no rows")
+    readings = {"long": _from_long, "rows": _from_rows, "columns": _from_columns}[layout.kind](table, layout)
+    label = [] if layout.label is None else [layout.label]
+    used = {*layout.ids, *layout.times, *layout.values, *label}
+    unused = [at for at, kind in enumerate(table.kinds) if at not in used and kind != "missing"]
+    parts = {"id": layout.ids, "time": layout.times, "values": layout.values, "label": label, "not used": unused}
+    roles = "; ".join(f"{role}: {_names(table, columns)}" for role, columns in parts.items() if columns)
+    title = {"long": "a long table", "rows": "a series in each row", "columns": "a series in each column"}[layout.kind]
+    readings.notes = (f"Read {readings.describe()} as {title} ({roles}).", *table.notes)
+    readings.options = table.options
+    return readings
+
+
+def _names(table: Table, columns: list[int]) -> str:
+    if len(columns) > 4:
+        return f"{table.name(columns[0])} to {table.name(columns[-1])}"
+    return ", ".join(map(table.name, columns))
+
+
+def _drop_footer(table: Table, layout: Layout) -> None:
+    """Last rows that hold a total, or a remark in place of data."""
+    last = table.cells.tail(_FOOTER_ROWS if table.separator else 0)
+    count = 0
+    for cells in reversed(last.rows()):
+        texts = [(cell or "").strip() for cell in cells]
+        is_total = any(re.match(_TOTALS, text, re.I) for text in texts[:3])
+        is_remark = sum(map(bool, texts)) == 1 and (" " in max(texts, key=len) or layout.kind != "rows")
+        if not (is_total or (is_remark and kind_of(max(texts, key=len)) == "text")):
+            break
+        count += 1
+    if count and table.lines is not None:
+        table.notes.append(f"Left out a total or remark from line {table.lines[-count]} on.")
+        table.keep(np.arange(len(table)) < len(table) - count)
+
+
+def _times(table: Table, layout: Layout) -> Times | None:
+    """Rows that have no time are dropped first, if they have no values either."""
+    for column in layout.times:
+        if table[column].has_nulls():
+            timeless = table[column].is_null()
+            for at in layout.values:
+                cells = table[at].filter(timeless).cast(pl.String).fill_null("")
+                if (has_value := ~tidy(cells).is_in(MISSING)).any():
+                    row = timeless.arg_true()[has_value.arg_true()[0]]
+                    raise InputError(f"{table.place(row, column)}: there is a value but no time")
+            table.keep(~timeless.to_numpy())
+    if not layout.times or not len(table):
+        return None
+    times = table.times(layout.times[0])
+    for column in layout.times[1:]:
+        of_day = table.times(column)
+        if not times.on_clock:
+            raise InputError(
+                f"with two time columns the first must hold dates, but {table.name(layout.times[0])} does not"
+            )
+        added = of_day.stamps % (DAY + 1) if of_day.on_clock else _periods_of_a_day(of_day.stamps)
+        times = Times(times.stamps // DAY * DAY + added, of_day.utc_offsets)
+    return times
+
+
+def _periods_of_a_day(numbers: np.ndarray) -> np.ndarray:
+    """Hours, half hours or quarters, counted from 0 or 1. A day when the clocks change has a few more."""
+    first, last = min(numbers.min(), 1), numbers.max()
+    if last - first >= 100:
+        raise InputError(f"the second time column goes up to {last:g}, so it counts neither hours nor parts of them")
+    seconds = 3600 if last - first < 25 else 1800 if last - first < 50 else 900
+    return np.minimum((numbers - first) * seconds * SECOND, DAY - seconds * SECOND).astype(np.int64)
+
+
+def _order(codes: np.ndarray, times: Times | None) -> np.ndarray | None:
+    """By series and time; None if the rows already are."""
+    steps = np.diff(codes)
+    if steps.min(initial=0) >= 0 and (times is None or ((np.diff(times.stamps) >= 0) | (steps > 0)).all()):
+        return None
+    by_time = np.arange(len(codes)) if times is None else np.argsort(times.stamps, kind="stable")
+    return by_time[np.argsort(codes[by_time].astype(np.min_scalar_type(codes.max())), kind="stable")]
+
+
+def _natural(text: str) -> list[tuple[int, str]]:
+    """Sorts "m2" before "m10"."""
+    return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", text)]
+
+
+def _from_long(table: Table, layout: Layout) -> Readings:
+    times = _times(table, layout)
+    codes, ids = (
+        table.keys(layout.ids) if layout.ids else (np.zeros(len(table), np.int32), [table.name(layout.values[0])])
+    )
+    if "" in ids:
+        raise InputError(f"{table.place(int(np.argmax(codes == ids.index(''))), layout.ids[0])}: the id is missing")
+    ranking = sorted(range(len(ids)), key=lambda at: _natural(ids[at]))
+    if ranking != list(range(len(ids))):
+        codes = np.argsort(ranking).astype(np.int32)[codes]
+    values, order = table.numbers(layout.values), _order(codes, times)
+    if order is not None:
+        values, codes, times = values[:, order], codes[order], times and times.take(order)
+    offsets = np.searchsorted(codes, np.arange(len(ids) + 1, dtype=codes.dtype))
+    if len(values) > 1 and table.options.value is None:  # a postcode or a tariff describes a series, and is none
+        varies = (np.fmax.reduceat(values, offsets[:-1], axis=1) > np.fmin.reduceat(values, offsets[:-1], axis=1)).any(
+            axis=1
+        )
+        if varies.any():
+            values, layout.values = values[varies], np.array(layout.values)[varies].tolist()
+    labels = _labels(table, layout)
+    labels = None if labels is None else labels[offsets[:-1] if order is None else order[offsets[:-1]]]
+    series = Collection(by_series(values, offsets), offsets, len(values), np.array(ids, object)[ranking], labels)
+    return Readings.around(series, times=times, channel_names=tuple(map(table.name, layout.values)))
+
+
+def _labels(table: Table, layout: Layout) -> np.ndarray | None:
+    if layout.label is None:
+        return None
+    codes, names = table.keys([layout.label])
+    whole = [re.fullmatch(r"-?\d+\.\d*0(e\+\d+)?", name) and float(name).is_integer() for name in names]
+    return np.array([f"{float(name):.0f}" if is_whole else name for name, is_whole in zip(names, whole, strict=True)])[
+        codes
+    ]
+
+
+def _from_rows(table: Table, layout: Layout) -> Readings:
+    lists, header_times = [at for at in layout.values if table.kinds[at] == "list"], None
+    if lists:
+        layout.values, rows = lists, zip(*(table[at].to_list() for at in lists), strict=True)
+        try:
+            series = Collection.of([np.array([one or [None] for one in row], float, ndmin=2) for row in rows])
+        except (ValueError, TypeError):
+            raise InputError(f"the lists in {_names(table, lists)} must hold numbers, equally many in a row") from None
+    else:
+        values = table.numbers(layout.values).T
+        names = [table.name(at) for at in layout.values]
+        if all(kind_of(name) == "time" for name in names):
+            header_times = table.parse_times(pl.Series(names), lambda at: "the header")
+            if header_times.stamps.min() >= DAY:  # dates have one order; times of day may run past midnight
+                order = np.argsort(header_times.stamps, kind="stable")
+                values, header_times = values[:, order], header_times.take(order)
+            elif np.diff(header_times.stamps).min(initial=1) <= 0:
+                header_times = None
+        series = Collection.of(values[:, None])
+    codes, ids = table.keys(layout.ids) if layout.ids else (None, None)
+    series.ids = None if ids is None else unique_ids(np.array(ids, object)[codes])
+    series.labels = _labels(table, layout)
+    return Readings.around(without_padding(series), header_times=header_times)
+
+
+def _from_columns(table: Table, layout: Layout) -> Readings:
+    times = _times(table, layout)
+    values, order = table.numbers(layout.values), _order(np.zeros(len(table), np.int32), times)
+    if order is not None and times is not None:
+        values, times = values[:, order], times.take(order)
+    ids = unique_ids(np.array([table.name(at) for at in layout.values], object))
+    series = Collection(values.ravel(), offsets_of([len(table)] * len(ids)), 1, ids)
+    return Readings.around(without_padding(series), header_times=times)
+
+
+def unique_ids(ids: np.ndarray) -> np.ndarray:
+    """A second "a" becomes "a#2"."""
+    if len(set(ids)) == len(ids):
+        return ids
+    seen: Counter[str] = Counter()
+    numbered = []
+    for one in ids:
+        seen[one] += 1
+        numbered.append(one if seen[one] == 1 else f"{one}#{seen[one]}")
+    return np.array(numbered, object)
