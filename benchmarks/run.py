@@ -17,11 +17,12 @@ PARTS = [
 if __name__ == "__main__":
     parts = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", nargs="*", help=f"by default all of: {', '.join(parts)}")
+    parser.add_argument("what", nargs="*", help=f"by default all of: {', '.join(parts)}; fits:DBA,PAM picks rows")
     parser.add_argument("--data", default="../shared/data", help=Archive.__doc__)
     arguments = parser.parse_args()
-    if unknown := set(arguments.what) - set(parts):
+    if unknown := {name.partition(":")[0] for name in arguments.what} - set(parts):
         parser.error(f"no benchmark named {', '.join(unknown)}")
     archive, peers = Archive(arguments.data), Peers()
     for name in arguments.what or parts:
-        parts[name](archive, peers)
+        part, _, rows = name.partition(":")
+        parts[part](archive, peers, *([rows.split(",")] if rows else []))

@@ -1,7 +1,8 @@
 """From a table with a known layout to its series."""
 
 import re
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 
 import numpy as np
 import polars as pl
@@ -111,6 +112,8 @@ def _from_long(table: Table, layout: Layout) -> Readings:
     )
     if "" in ids:
         raise InputError(f"{table.place(int(np.argmax(codes == ids.index(''))), layout.ids[0])}: the id is missing")
+    if times is not None:
+        codes, ids = _merge_misspelt(table, codes, ids, times)
     ranking = sorted(range(len(ids)), key=lambda at: _natural(ids[at]))
     if ranking != list(range(len(ids))):
         codes = np.argsort(ranking).astype(np.int32)[codes]
@@ -128,6 +131,24 @@ def _from_long(table: Table, layout: Layout) -> Readings:
     labels = None if labels is None else labels[offsets[:-1] if order is None else order[offsets[:-1]]]
     series = Collection(by_series(values, offsets), offsets, len(values), np.array(ids, object)[ranking], labels)
     return Readings.around(series, times=times, channel_names=tuple(map(table.name, layout.values)))
+
+
+def _merge_misspelt(table: Table, codes: np.ndarray, ids: list[str], times: Times) -> tuple[np.ndarray, list[str]]:
+    """Ids such as "North" and "north." are one series, unless they have readings at the same time."""
+    spellings = defaultdict(list)
+    for code, one in enumerate(ids):
+        spellings[unicodedata.normalize("NFKC", one).casefold().rstrip(".")].append(code)
+    if len(spellings) == len(ids):
+        return codes, ids
+    stamps = np.split(times.stamps[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))[:-1])
+    merged = np.arange(len(ids))
+    for alike in spellings.values():
+        usual = max(alike, key=lambda code: len(stamps[code]))
+        merged[[code for code in alike if not np.isin(stamps[code], stamps[usual]).any()]] = usual
+    for code in np.flatnonzero(merged != np.arange(len(ids)))[:3]:
+        table.notes.append(f"Took the id {ids[code]!r} for {ids[merged[code]]!r}.")
+    kept, renumbered = np.unique(merged, return_inverse=True)
+    return renumbered.astype(np.int32)[codes], [ids[code] for code in kept]
 
 
 def _labels(table: Table, layout: Layout) -> np.ndarray | None:

@@ -97,7 +97,7 @@ def _header(rows: list[_Row], options: ReadOptions) -> tuple[_Row | None, _Row]:
         counts = Counter(kind for kind in kinds if kind not in (None, "missing"))
         usual.append(counts.most_common(1)[0][0] if counts else "missing")
     if "number" not in usual:
-        raise InputError("there is no table of numbers in it" if rows else "it is empty")
+        raise InputError("there are no rows of numbers in it" if rows else "it is empty")
     typed = [at for at, kind in enumerate(usual) if kind in ("number", "time")]
     used = [at for at, kind in enumerate(usual) if kind != "missing"]
 
@@ -143,15 +143,17 @@ def _header(rows: list[_Row], options: ReadOptions) -> tuple[_Row | None, _Row]:
 
 def _is_blank_data(row: _Row, typed: list[int]) -> bool:
     """A series whose values are all missing, and not a row of units."""
-    return len(row.cells) > 1 and all(row.kinds[at] != "text" for at in typed if at < len(row.kinds))
+    return (
+        len(row.cells) > 1
+        and any(row.cells[:2])
+        and all(row.kinds[at] != "text" for at in typed if at < len(row.kinds))
+    )
 
 
 def _numbers_its_columns(row: _Row, following: _Row, usual: list[str], has_rival: bool) -> bool:
     """Whether a row of numbers is a header, such as "id,2019,2020" or "0,1,2,3"."""
-    if row.kinds[0] != "number" and (
-        role_of(row.cells[0]) or (usual[0] in ("number", "time") and row.kinds[0] == "text")
-    ):
-        return not has_rival or bool(role_of(row.cells[0]))
+    if row.kinds[0] == "text" and (role_of(row.cells[0]) or (usual[0] in ("number", "time") and not has_rival)):
+        return True
 
     def counts_up(cells: list[str]) -> bool:
         numbers = [int(cell) for cell in cells[1:] if cell.isdecimal() and len(cell) < 12]
@@ -177,7 +179,7 @@ def _drop_rows_without_data(table: Table) -> None:
     rows = is_suspect.arg_true()
     some = table.cells[rows]
     is_blank = some.select(
-        pl.all_horizontal(pl.all().fill_null("").str.contains(r"^(\s*|[-=_ ]{3,}|\x1a)$"))
+        pl.all_horizontal(pl.all().fill_null("").str.contains(r"^(\s*|[-=_ `]{3,}|\x1a)$"))
     ).to_series()
     is_comment = some[:, 0].str.starts_with("#").fill_null(False) & some[:, -1 + min(2, some.width)].is_null()
     keep = np.ones(len(table), bool) if is_repeat is None else ~is_repeat.to_numpy()

@@ -1,5 +1,6 @@
 """Recognising which columns of a table are ids, times, values and labels."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -64,6 +65,10 @@ def recognise(table: Table, is_archive: bool = False) -> Layout:
         spare = [] if given["value"] else layout.values[:-1]
         layout.ids = layout.ids or _series_key(table, layout, named, texts + labels + spare)
         layout.values = [at for at in layout.values if at not in layout.ids]
+        if not layout.ids and kind is None and _distinct(table, layout.times) < (1 - _REPEATS) * len(table):
+            raise InputError(
+                "the times repeat, but no column tells the series apart; give --id, or --layout long if there is one series"
+            )
         layout.label = None if layout.label in layout.ids else layout.label
     if not layout.values:
         raise InputError(f"no column of values is left among {_listed(table)}; name one with --value")
@@ -199,9 +204,10 @@ def _kind(table: Table, layout: Layout, ids: list[int]) -> str:
     is_wide |= not layout.times and (stem is not None or table.names is None) and len(layout.values) > 3
     if is_wide:
         return "rows"
+    is_named = bool(layout.ids) or role_of(table.name(ids[0])) == "id"
+    if layout.times and not is_named and len(layout.values) > 1 and _distinct(table, layout.times) == len(table):
+        return "rows" if stem is not None and counts_positions(stem) else "columns"  # the text is a remark
     repeats = 2 * min(table[at].n_unique() for at in (ids if layout.times else ids[:1])) <= len(table)
-    if layout.times and not repeats and table.options.id is None and _distinct(table, layout.times) == len(table):
-        return "rows" if stem is not None else "columns"
     return "long" if repeats else "rows"
 
 
@@ -219,6 +225,9 @@ def _settle_rows(table: Table, layout: Layout, candidates: list[int], are_values
             else []
         )
     layout.values = [at for at in values if at not in extra]
+    numbers = {at: re.findall(r"\d+", table.name(at)) for at in layout.values} if stem and not are_values_given else {}
+    if numbers and all(len(found) == 1 for found in numbers.values()):  # t1, t10, t2 is how a program sorted them
+        layout.values.sort(key=lambda at: int(numbers[at][0]))
     for at in [] if layout.ids else candidates + [at for at in extra if _is_whole(table, at)]:
         is_class = at in extra or (table.kinds[at] == "text" and not (table.names and role_of(table.name(at))))
         if _distinct(table, [at]) == len(table):

@@ -161,6 +161,10 @@ class Preparation:
     def fill(self, prepared: Prepared) -> None:
         filled = fill_gaps(prepared.series, self.max_gap, keep_length=self.split is not None)
         prepared.set_aside(filled.reasons, filled.series)
+        lengths = prepared.series.lengths
+        if (is_stub := lengths < min(3, np.median(lengths) / 4)).any():
+            reasons = {int(at): f"it has only {lengths[at]} point(s)" for at in np.flatnonzero(is_stub)}
+            prepared.set_aside(reasons, prepared.series.take(np.flatnonzero(~is_stub)))
         prepared.series.ids = prepared.ids[prepared.kept]
         check_values(prepared.series, "float64")
         if filled.points:
