@@ -9,7 +9,7 @@ example: .venv/.installed
 	$(BIN)/warpcluster predict out/model.wcm demo/november.csv -o out/november.csv
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import approx_fprime, minimize
 
 import warpcluster as wc
-from warpcluster.averaging.soft_barycentre import SoftObjective
+from warpcluster.averaging.soft_barycentre import SoftBarycentre
+from warpcluster.averaging.base import Group
 from warpcluster.data.arrays import as_collection
 from warpcluster.engine.pulls import Aligner
 from warpcluster.measures.lookup import get_measure
@@ -70,7 +71,8 @@ def test_a_subgradient_epoch_follows_its_formula(rng):
 def test_the_soft_gradient_matches_finite_differences(metric, params, rng):
     members, _ = shapes(11, 10, channels=2, unequal=True)
     weights, centre = rng.uniform(0.5, 2, 11), rng.normal(size=(2, 9))
-    found = SoftObjective(get_measure(metric, params), as_collection(members), weights, 9).pulls(centre)
+    group = Group(as_collection(members), np.arange(len(members)), weights, None)
+    found = SoftBarycentre(get_measure(metric, params)).pulls_on(group, 9)(centre)
     slopes = approx_fprime(centre.ravel(), lambda z: cost(z.reshape(2, 9), members, metric, weights, **params), 1e-7)
     assert_allclose(-2 * found.pull.ravel(), slopes, rtol=1e-4, atol=2e-3)
     assert_allclose(found.distances, wc.pairwise([centre], members, metric, **params)[0])

@@ -168,7 +168,8 @@ def test_ids_stay_text(hostile):
 def test_the_report_in_a_browser(hostile):
     from matplotlib.image import imread
 
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run"
+    flags += " --disable-background-networking --disable-component-update --disable-sync"
     flags += " --window-size=1150,1000 --dump-dom" + " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     places = [
         f"--user-data-dir={hostile}/browser",

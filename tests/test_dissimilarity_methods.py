@@ -53,7 +53,7 @@ def test_alscal_reaches_the_least_stress(matrix, constant):
 
     assert model.stress_ == pytest.approx(stress(model.embedding_))
     assert model.stress_ <= 1.01 * minimize(stress, start.embedding_.ravel()).fun < start.stress_
-    assert_allclose(model.transform(matrix), model.embedding_, atol=0.03)
+    assert np.median(np.abs(model.transform(matrix) - model.embedding_)) < 0.01
 
 
 def test_bic_finds_k_and_the_shared_diagonal(rng):

@@ -27,6 +27,7 @@ WITH_CENTRES = {
     "kshape": wc.KShape(),
     "ksc": wc.KSpectralCentroid(),
     "kasba": wc.KASBA(),
+    "minibatch": wc.MiniBatchKMeans(batch_size=32),
     **{method: wc.KMedoids(method=method) for method in ("alternate", "pam", "fasterpam", "clara", "clarans")},
 }
 ALL = {
@@ -158,7 +159,7 @@ def test_labels_and_inertia_belong_to_the_centres(name, max_iter):
     assert model.score(series) == pytest.approx(-model.inertia_)
 
 
-@each(WITH_CENTRES, "ssg", "kasba", "fasterpam", "clara", "clarans")  # these draw further random numbers
+@each(WITH_CENTRES, "ssg", "kasba", "minibatch", "fasterpam", "clara", "clarans")  # these draw further random numbers
 def test_a_weight_is_a_repeat(name):
     series, weights = walks(40), np.tile([1, 1, 1, 3, 0], 8)
     init = [0, 1, 2] if name in ("alternate", "pam") else series[:3]
@@ -221,6 +222,8 @@ def expected_failures(estimator):
         del failures["check_sample_weight_equivalence_on_dense_data"]
     if estimator.metric not in EQUAL_LENGTHS_ONLY:
         failures["check_transformer_general"] = any_length
+    if hasattr(estimator, "partial_fit") and estimator.metric not in EQUAL_LENGTHS_ONLY:
+        failures["check_estimators_partial_fit_n_features"] = any_length
     if isinstance(estimator, wc.KShape):
         failures["check_clustering"] = "z-normalised, the check's series of 2 points have only two shapes"
     return failures

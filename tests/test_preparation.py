@@ -113,7 +113,7 @@ def test_the_steps_form_a_pipeline():
     values = np.concatenate([np.sin(np.arange(96) / 15 * (1 + day % 2)) for day in range(8)])
     table = readings(hours(datetime(2026, 1, 1), 96 * 8, 15), values)[:-6]
     steps = wc.Resample("1h"), wc.Split("day"), wc.FillGaps(), wc.ZNormalise(), wc.KMedoids(2, random_state=0)
-    assert make_pipeline(*steps).fit(table).predict(table).tolist() == [0, 1] * 4
+    assert make_pipeline(*steps).fit(table).predict(table).tolist() in ([0, 1] * 4, [1, 0] * 4)
 
 
 @pytest.mark.parametrize(

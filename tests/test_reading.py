@@ -193,7 +193,8 @@ def test_unequal_rows_and_missing_spellings(read):
 
 TAGGED = {
     "a.ts": "#c\n@problemName x\n@classLabel true a b\n@data\n1,2,?:4,5,6:a\n7,8:9,10:b\n",
-    "a.arff": "%c\n@relation x\n@attribute s relational\n@attribute t1 numeric\n@end s\n@attribute c {a,b}\n@data\n'1,2,?\\n4,5,6',a\n'7,8\\n9,10',b\n",
+    "a.arff": "%c\n@relation x\n@attribute s relational\n@attribute t1 numeric\n@end s\n"
+    "@attribute c {a,b}\n@data\n'1,2,?\\n4,5,6',a\n'7,8\\n9,10',b\n",
 }
 
 
@@ -227,6 +228,7 @@ AMBIGUOUS_NUMBERS = "id;t;v\na;1;1,234\na;2;987\nb;1;5\nb;2;6\n"
         (long().replace("\nm2", "\n", 1), "line 14, meter: the id is missing"),
         ("time,v\n" + "2026-01-01,1\n2026-01-02,2\n" * 3, "no column tells the series apart; give --id"),
         ("1.5,2.5,3.5\n4.5,5.5,1.5\n", "give --layout"),
+        ("id,t,v\na,1,5 kWh\na,2,900 Wh\nb,1,1\nb,2,1\n", "line 3, v: the unit changes"),
         ("", "it is empty"),
         ("id,time,v\n", "no rows of numbers"),
     ],

@@ -14,6 +14,7 @@ _HOMES = {
     "averaging.lookup": ["average"],
     "clusterers.agglomerative": ["Agglomerative"],
     "clusterers.graph": ["GraphClustering"],
+    "clusterers.minibatch": ["MiniBatchKMeans"],
     "clusterers.mds": ["MDSClustering"],
     "clusterers.relational": ["RelationalKMeans"],
     "clusterers.kmeans": ["KASBA", "KMeans", "KShape", "KSpectralCentroid"],

@@ -1,14 +1,15 @@
 """Centres that move to the mean of the points aligned to them. docs/methods.md gives the rules."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from warpcluster.averaging.base import Average, Centre, Group
+from warpcluster.averaging.base import Average, Centre, Group, SpreadGroup
 from warpcluster.data.collection import Collection
-from warpcluster.engine.pulls import Aligner
+from warpcluster.engine.pulls import Aligner, Pulls, aligner_of
 from warpcluster.measures.base import Measure
 from warpcluster.measures.elastic import Elastic
 
@@ -24,23 +25,37 @@ class AlongPaths(Average):
     def suits(cls, measure: Measure) -> bool:
         return isinstance(measure, Elastic) and not measure.has_gaps and measure.problem.recurrence.parts == 1
 
-    def passes(self, group: Group, members: Collection, start: Centre) -> Iterator[Centre]:
+    def passes(self, group: Group, start: Centre) -> Iterator[Centre]:
         """The start and then each pass's centre, with their distances."""
         raise NotImplementedError
 
+    def pulls_on(self, group: Group, length: int) -> Callable[[np.ndarray], Pulls]:
+        """How the group pulls on any centre of this length."""
+        if isinstance(group, SpreadGroup):
+            return lambda centre: Pulls(*group.total(partial(self._sums_of_part, centre)))
+        return self.local_pulls(group, length)
+
+    def local_pulls(self, group: Group, length: int) -> Callable[[np.ndarray], Pulls]:
+        return aligner_of(
+            self.measure.problem, self.measure.tabled(group.series), group.indices, group.weights, length
+        ).pulls
+
+    def _sums_of_part(self, centre: np.ndarray, part: Group) -> tuple[np.ndarray, ...]:
+        distances, pull, mass = self.local_pulls(part, centre.shape[1])(centre)
+        return np.array([part.cost(side(distances, 0)) for side in (np.maximum, np.minimum)]), pull, mass
+
     def refine(self, group: Group, centre: Centre) -> Centre:
         start = self.measure.tabled(Collection.of(centre.values[None]))[0]
-        members = self.measure.tabled(group.series).take(group.indices)
-        best = self.search(group, members, Centre(start, centre.distances))
+        best = self.search(group, Centre(start, centre.distances))
         values = centre.values if best.values is start else self.measure.untabled(best.values, centre.values)
         is_as_measured = values is best.values and self.measure.symmetric
         return Centre(values, best.distances if is_as_measured else None)
 
-    def search(self, group: Group, members: Collection, start: Centre) -> Centre:
+    def search(self, group: Group, start: Centre) -> Centre:
         best, least, before = start, math.inf, math.inf
-        for done, centre in enumerate(self.passes(group, members, start)):
+        for done, centre in enumerate(self.passes(group, start)):
             assert centre.distances is not None
-            cost = group.cost(self.require_paths(centre, members))
+            cost = group.cost(self.require_paths(centre, group))
             if cost < least:
                 best, least = centre, cost
             gain = abs(before - cost) if self.goes_on_after_a_rise else before - cost
@@ -49,12 +64,12 @@ class AlongPaths(Average):
             before = cost
         return best
 
-    def require_paths(self, centre: Centre, members: Collection) -> np.ndarray:
+    def require_paths(self, centre: Centre, group: Group) -> np.ndarray:
         assert centre.distances is not None
         length = centre.values.shape[1]
         return self.measure.require_finite(
             centre.distances,
-            lambda member: f"a centre of {length:,} points and a series of {members.lengths[member]:,}",
+            lambda member: f"a centre of {length:,} points and a series of {group.members.lengths[member]:,}",
         )
 
 
@@ -63,11 +78,11 @@ class Barycentre(AlongPaths):
 
     name = "barycentre"
 
-    def passes(self, group: Group, members: Collection, start: Centre) -> Iterator[Centre]:
+    def passes(self, group: Group, start: Centre) -> Iterator[Centre]:
         values = start.values
-        aligner = Aligner(self.measure.problem, members, group.weights, values.shape[1])
+        pulls = self.pulls_on(group, values.shape[1])
         while True:
-            distances, pull, mass = aligner.pulls(values)
+            distances, pull, mass = pulls(values)
             yield Centre(values, distances)
             values = values + pull / np.where(mass > 0, mass, 1)  # with psi, an end may meet no point
 
@@ -78,13 +93,15 @@ class Subgradient(AlongPaths):
     name = "ssg"
     goes_on_after_a_rise = True
     threads_by_cluster = True
+    works_on_sums = False
 
     def epoch(self, number: int, count: int) -> np.ndarray:
         """The step size of each visit."""
         return 0.05 - 0.045 * np.arange(count) / count if number == 0 else np.full(count, 0.005)
 
-    def passes(self, group: Group, members: Collection, start: Centre) -> Iterator[Centre]:
+    def passes(self, group: Group, start: Centre) -> Iterator[Centre]:
         values, weights = start.values, group.weights / group.weights.mean()
+        members = self.measure.tabled(group.series).take(group.indices)
         aligner = Aligner(self.measure.problem, members, weights, values.shape[1], one_by_one=True)
         yield start if start.distances is not None else Centre(values, aligner.distances(values))
         for number in range(self.max_iter):

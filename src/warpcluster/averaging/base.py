@@ -1,8 +1,9 @@
 """What every average offers: moving the centres of some clusters, starting from where they are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,31 @@ class Group:
     def cost(self, distances: np.ndarray) -> float:
         return float((self.weights * distances).sum())
 
+    def total(self, function: Callable[["Group"], tuple[Any, ...]]) -> tuple[Any, ...]:
+        """Sums over the members, from a function that gives those of any part of them."""
+        return function(self)
+
+
+@dataclass
+class SpreadGroup(Group):
+    """One whose members lie on other machines, and are known only by their sums.
+
+    Two stand-ins take their place: one for the members at a positive distance, and one for the rest.
+    """
+
+    sum_parts: Callable[..., tuple[Any, ...]]
+
+    @classmethod
+    def summed_by(cls, sum_parts: Callable[..., tuple[Any, ...]], like: Collection, rng: np.random.Generator) -> Group:
+        return cls(like, np.zeros(2, np.int64), np.ones(2), rng, sum_parts)
+
+    def total(self, function: Callable[[Group], tuple[Any, ...]]) -> tuple[Any, ...]:
+        return self.sum_parts(function)
+
+
+def weighted_sum(group: Group) -> tuple[np.ndarray, float]:
+    return np.einsum("i,ijk->jk", group.weights, group.members.stacked()), group.weights.sum()
+
 
 class Centre(NamedTuple):
     values: np.ndarray  # (channels, length)
@@ -52,6 +78,7 @@ class Average:
     name: ClassVar[str]
     needs: ClassVar[str] = "any measure"
     threads_by_cluster: ClassVar[bool] = False  # one cluster's work cannot be shared out
+    works_on_sums: ClassVar[bool] = True  # so its members may lie on several machines
 
     @classmethod
     def suits(cls, measure: Measure) -> bool:
@@ -64,7 +91,7 @@ class Average:
         """A centre to refine, for a group that has none: the mean, or the medoid if the lengths differ."""
         members = group.members
         if members.equal_lengths:
-            return np.average(members.stacked(), axis=0, weights=group.weights)
+            return np.divide(*group.total(weighted_sum))
         candidates = members.take(np.sort(group.rng.permutation(len(members))[:_MOST_MEDOID_CANDIDATES]))
         distances = self.measure.never_negative().matrix(members, candidates)
         return candidates[np.argmin((group.weights[:, None] * distances).sum(axis=0))]

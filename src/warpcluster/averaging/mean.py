@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from warpcluster.averaging.base import Average, Group, Partition
+from warpcluster.averaging.base import Average, Centre, Group, Partition, weighted_sum
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
+from warpcluster.data.scaling import stretched
 from warpcluster.engine import threads
 from warpcluster.engine.jit import inner, kernel
 from warpcluster.engine.vectors import add_scaled
@@ -20,6 +21,11 @@ class ResampledMean(Average):
     def start(self, group: Group) -> np.ndarray:
         length = np.average(group.series.lengths[group.indices], weights=group.weights)
         return np.zeros((group.series.channels, round(length)))
+
+    def refine(self, group: Group, centre: Centre) -> Centre:
+        """Only a spread group comes here, and its series have one length."""
+        mean = np.divide(*group.total(weighted_sum))
+        return Centre(stretched(Collection.of(mean[None]), centre.values.shape[1])[0])
 
     def update(
         self, series: Collection, weights: np.ndarray, now: Partition, clusters: np.ndarray, rng: np.random.Generator

@@ -1,5 +1,6 @@
 """The soft-DTW barycentre (Cuturi and Blondel 2017), by L-BFGS."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,13 @@ class SoftBarycentre(AlongPaths):
     def suits(cls, measure: Measure) -> bool:
         return isinstance(measure, SoftDtw)
 
-    def search(self, group: Group, members: Collection, start: Centre) -> Centre:
+    def search(self, group: Group, start: Centre) -> Centre:
         from scipy.optimize import minimize
 
-        objective = SoftObjective(self.measure, members, group.weights, start.values.shape[1])
-        first = objective.pulls(start.values)
+        pulls = self.pulls_on(group, start.values.shape[1])
+        first = pulls(start.values)
         best = Centre(start.values, first.distances)
-        least = before = group.cost(self.require_paths(best, members))
+        least = before = group.cost(self.require_paths(best, group))
         enough = self.tol * group.cost(np.abs(first.distances))
         # In these units the curvature is near 1, and L-BFGS's first step is DBA's, which always descends.
         promised = float((first.pull**2 / first.mass).sum())
@@ -37,7 +38,7 @@ class SoftBarycentre(AlongPaths):
         def cost_and_gradient(move: np.ndarray) -> tuple[float, np.ndarray]:
             nonlocal best, least
             values = start.values + unit * move.reshape(unit.shape)
-            distances, pull, _ = objective.pulls(values) if move.any() else first
+            distances, pull, _ = pulls(values) if move.any() else first
             cost = group.cost(distances)
             if cost < least:
                 best, least = Centre(values, distances), cost
@@ -60,19 +61,19 @@ class SoftBarycentre(AlongPaths):
         )
         return best
 
-
-class SoftObjective:
-    """The members' distances to a centre. The gradient of their weighted sum is -2 times the pull."""
-
-    def __init__(self, measure: Any, members: Collection, weights: np.ndarray, length: int) -> None:
-        self._measure, self._members, self._total = measure, members, np.array([weights.sum()])
-        self._aligner = Aligner(measure.problem, members, weights, length)
-
-    def pulls(self, centre: np.ndarray) -> Pulls:
-        plain = self._aligner.pulls(centre)
-        if not isinstance(self._measure, SoftDtwDivergence):
+    def local_pulls(self, group: Group, length: int) -> Callable[[np.ndarray], Pulls]:
+        """The gradient of the weighted sum of the distances is -2 times the pull."""
+        measure, plain = self.measure, super().local_pulls(group, length)
+        if not isinstance(measure, SoftDtwDivergence):
             return plain
-        # The centre is on both sides of its own term, which cancels the half.
-        own = Aligner(self._measure.problem, Collection.of(centre[None]), self._total, centre.shape[1]).pulls(centre)
-        halves = self._measure.halves(self._members) + own.distances / 2
-        return Pulls(plain.distances - halves, plain.pull - own.pull, plain.mass)
+        halves, weight = measure.halves(group.series)[group.indices], group.weights.sum(keepdims=True)
+
+        def of_divergence(centre: np.ndarray) -> Pulls:
+            # The centre is on both sides of its own term, which cancels the half.
+            others, own = (
+                plain(centre),
+                Aligner(measure.problem, Collection.of(centre[None]), weight, length).pulls(centre),
+            )
+            return Pulls(others.distances - (halves + own.distances / 2), others.pull - own.pull, others.mass)
+
+        return of_divergence

@@ -1,10 +1,11 @@
 """The centres of the sliding measures: the leading direction of the members, each at its best lag."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from warpcluster.averaging.base import Average, Centre, Group
+from warpcluster.averaging.base import Average, Centre, Group, SpreadGroup
 from warpcluster.data.collection import Collection
 from warpcluster.engine.jit import kernel
 from warpcluster.engine.vectors import add_scaled, dot
@@ -24,20 +25,41 @@ class _LeadingDirection(Average):
         return np.zeros((group.series.channels, group.series.lengths[group.indices].max()))
 
     def refine(self, group: Group, centre: Centre) -> Centre:
+        if isinstance(group, SpreadGroup):
+            directions = [_leading_of_gram(gram) for gram in group.total(partial(self._grams, centre.values))]
+            leanings = group.total(lambda part: self._leanings(directions, self._rows(centre.values, part), part))
+        else:
+            rows = self._rows(centre.values, group)
+            directions = [_leading(some, group.weights, near) for some, near in zip(rows, centre.values, strict=True)]
+            leanings = self._leanings(directions, rows, group)
+        return Centre(np.array([self.oriented(*each) for each in zip(directions, leanings, strict=True)]))
+
+    def _rows(self, centre: np.ndarray, group: Group) -> np.ndarray:
+        """Shape (channels, members, length): each member at its best lag, with norm 1."""
         series, is_shape = group.series, isinstance(self.measure, Sbd)
-        alone = np.zeros_like(group.indices)
-        lags = self.measure.matches(Collection.of(centre.values[None]), series, alone, group.indices).lags
-        values = np.empty(centre.values.shape)
-        for channel, near in enumerate(centre.values):
-            rows = np.zeros((len(lags), len(near)))
+        lags = self.measure.matches(
+            Collection.of(centre[None]), series, np.zeros_like(group.indices), group.indices
+        ).lags
+        rows = np.zeros((len(centre), len(lags), centre.shape[1]))
+        for channel, into in enumerate(rows):
             delays = lags[:, channel % lags.shape[1]].copy()
             _shifted_units(
-                series.values, series.offsets, series.channels, channel, group.indices, delays, is_shape, rows
+                series.values, series.offsets, series.channels, channel, group.indices, delays, is_shape, into
             )
-            values[channel] = self.oriented(_leading(rows, group.weights, near), rows, group.weights)
-        return Centre(values)
+        return rows
 
-    def oriented(self, direction: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _grams(self, centre: np.ndarray, group: Group) -> tuple[np.ndarray, ...]:
+        return tuple((rows.T * group.weights) @ rows for rows in self._rows(centre, group))
+
+    def _leanings(self, directions: list[np.ndarray], rows: np.ndarray, group: Group) -> tuple[float, ...]:
+        cosines = (np.einsum("ij,j->i", *each) for each in zip(rows, directions, strict=True))
+        return tuple(group.cost(self.leaning(one, rows.shape[2])) for one in cosines)
+
+    def leaning(self, cosines: np.ndarray, length: int) -> np.ndarray:
+        """How much each member prefers the direction to its opposite."""
+        return cosines
+
+    def oriented(self, direction: np.ndarray, leaning: float) -> np.ndarray:
         raise NotImplementedError
 
 
@@ -51,12 +73,13 @@ class ShapeExtraction(_LeadingDirection):
     def suits(cls, measure: Measure) -> bool:
         return isinstance(measure, Sbd)
 
-    def oriented(self, direction: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        # The distances from the z-normalised members to the direction, and to its opposite.
-        length = len(direction)
-        products = 2 * math.sqrt(length) * np.einsum("ij,j->i", rows, direction)
-        surplus = np.sqrt(np.abs(length + 1 + products)) - np.sqrt(np.abs(length + 1 - products))
-        return direction * math.copysign(math.sqrt(length), (weights * surplus).sum())
+    def leaning(self, cosines: np.ndarray, length: int) -> np.ndarray:
+        # The distances from the z-normalised members to the direction's opposite, and to itself.
+        products = 2 * math.sqrt(length) * cosines
+        return np.sqrt(np.abs(length + 1 + products)) - np.sqrt(np.abs(length + 1 - products))
+
+    def oriented(self, direction: np.ndarray, leaning: float) -> np.ndarray:
+        return direction * math.copysign(math.sqrt(len(direction)), leaning)
 
 
 class SpectralCentroid(_LeadingDirection):
@@ -69,11 +92,10 @@ class SpectralCentroid(_LeadingDirection):
     def suits(cls, measure: Measure) -> bool:
         return isinstance(measure, Ksc)
 
-    def oriented(self, direction: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def oriented(self, direction: np.ndarray, leaning: float) -> np.ndarray:
         total = direction.sum()
-        if abs(total) < 1e-6:  # as with z-normalised series; rounding must not pick the sign
-            total = np.einsum("i,ij,j->", weights, rows, direction)
-        return direction if total >= 0 else -direction
+        is_balanced = abs(total) < 1e-6  # as with z-normalised series; rounding must not pick the sign
+        return direction if (leaning if is_balanced else total) >= 0 else -direction
 
 
 def _leading(rows: np.ndarray, weights: np.ndarray, near: np.ndarray) -> np.ndarray:
@@ -81,14 +103,17 @@ def _leading(rows: np.ndarray, weights: np.ndarray, near: np.ndarray) -> np.ndar
     direction, settled = _power_iteration(rows, weights / weights.max(), near.copy())
     if settled:
         return direction
+    scaled = rows * np.sqrt(weights / weights.max())[:, None]
+    if scaled.shape[0] >= scaled.shape[1]:
+        return _leading_of_gram(scaled.T @ scaled)
+    direction = _leading_of_gram(scaled @ scaled.T) @ scaled
+    return direction / np.linalg.norm(direction)
+
+
+def _leading_of_gram(gram: np.ndarray) -> np.ndarray:
     from scipy.linalg import eigh
 
-    scaled = rows * np.sqrt(weights / weights.max())[:, None]
-    is_wide = scaled.shape[0] < scaled.shape[1]
-    gram = scaled @ scaled.T if is_wide else scaled.T @ scaled
-    vector = eigh(gram, subset_by_index=[len(gram) - 1] * 2)[1][:, 0]
-    direction = vector @ scaled if is_wide else vector
-    return direction / np.linalg.norm(direction)
+    return eigh(gram, subset_by_index=[len(gram) - 1] * 2)[1][:, 0] * gram.any()
 
 
 @kernel

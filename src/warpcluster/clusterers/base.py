@@ -1,5 +1,7 @@
 """What the estimators share: scikit-learn's conventions, and checking their input."""
 
+import copy
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Self
 
@@ -10,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from warpcluster.clusterers.assignment import centre_distances
 from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, Precomputed, as_matrix, first_distinct
 from warpcluster.clusterers.labels import margins
+from warpcluster.clusterers.shards import named_block, row_blocks
 from warpcluster.data.arrays import as_collection, as_weights
 from warpcluster.data.checks import InputError, check_whole
 from warpcluster.data.collection import Collection
-from warpcluster.engine import placement
+from warpcluster.engine import placement, workers
 from warpcluster.measures.base import Measure
 from warpcluster.measures.lookup import get_measure
 
@@ -54,11 +57,39 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def assign(self, X: Any) -> Assignment:
         """`predict`, with each series' distance and confidence."""
-        raise NotImplementedError
+        return Assignment(*self._by_blocks(self._assign, X))
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each series. With an elastic measure they may have any length."""
         return self.assign(X).labels
+
+    def _assign(self, X: Any) -> tuple[np.ndarray, ...]:
+        raise NotImplementedError
+
+    def _by_blocks(self, function: Callable[[Any], tuple[np.ndarray, ...]], X: Any) -> tuple[np.ndarray, ...]:
+        """The blocks of a Dask array stay on their workers."""
+        check_is_fitted(self, "cluster_centers_")
+        if (client := self._client_of(X)) is None:
+            return function(X)
+        lean = copy.copy(self)  # without what it knows of each fitted series
+        for name in ("labels_", "distances_", "confidence_", "embedding_"):
+            lean.__dict__.pop(name, None)
+        there, (blocks, starts) = workers.submit(client, copy.copy, lean.set_params(n_jobs=1)), row_blocks(X, client)
+        tasks = ((there, function.__name__, *each) for each in zip(blocks, starts, strict=False))
+        return tuple(
+            map(np.concatenate, zip(*workers.in_order(client, _on_block, tasks, len(blocks), "assigning"), strict=True))
+        )
+
+    def _client_of(self, X: Any) -> Any:
+        """The cluster that holds X, if it is a Dask array and there is one."""
+        if not workers.is_dask_array(X) or self._is_precomputed():
+            return None
+        from dask.distributed import default_client
+
+        try:
+            return self.client or default_client()
+        except ValueError:
+            return None
 
     def _running(self) -> AbstractContextManager[None]:
         return placement.running(self.n_jobs, self.device, self.client)
@@ -105,6 +136,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
         return count
 
 
+def _on_block(estimator: Clusterer, method: str, block: np.ndarray, start: int) -> tuple[np.ndarray, ...]:
+    return getattr(estimator, method)(named_block(block, start))
+
+
 class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     """One whose clusters are the series nearest to each centre."""
 
@@ -112,22 +147,29 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def transform(self, X: Any) -> np.ndarray:
         """The (n, n_clusters) distances from the series to the centres."""
-        return self._centre_distances(X)
+        return self._by_blocks(self._transform, X)[0]
 
-    def assign(self, X: Any) -> Assignment:
+    def predict(self, X: Any) -> np.ndarray:
+        """The nearest centre of each series. With an elastic measure they may have any length."""
+        return self._by_blocks(self._predict, X)[0]
+
+    def _transform(self, X: Any) -> tuple[np.ndarray]:
+        return (self._centre_distances(X),)
+
+    def _predict(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        distances = self._centre_distances(X)
+        return distances.argmin(axis=1), distances.min(axis=1)
+
+    def _assign(self, X: Any) -> Assignment:
         distances = self._centre_distances(X)
         labels, lengths = distances.argmin(axis=1), distances
         if self.measure_ is not None and self.measure_.never_negative() is not self.measure_:
             lengths = self._centre_distances(X, self.measure_.never_negative())
         return Assignment(labels, distances.min(axis=1), margins(lengths, labels))
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The nearest centre of each series. With an elastic measure they may have any length."""
-        return self._centre_distances(X).argmin(axis=1)
-
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these series, so that higher is better."""
-        losses = self._loss(self._centre_distances(X).min(axis=1))
+        losses = self._loss(self._by_blocks(self._predict, X)[1])
         return -float((as_weights(sample_weight, len(losses)) * losses).sum())
 
     @property
@@ -139,7 +181,6 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return distances
 
     def _centre_distances(self, X: Any, measure: Measure | None = None) -> np.ndarray:
-        check_is_fitted(self, "cluster_centers_")
         assert self.measure_ is not None
         centres = as_collection(self.cluster_centers_, self.n_channels_)
         with self._running():

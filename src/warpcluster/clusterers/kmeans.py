@@ -1,16 +1,20 @@
 """k-means under any measure, and its presets."""
 
-from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
+from warpcluster.averaging.base import Average, Partition
 from warpcluster.averaging.lookup import get_average
+from warpcluster.clusterers import starts
+from warpcluster.clusterers.assignment import centre_distances, nearest
 from warpcluster.clusterers.base import CentreClusterer
 from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured
-from warpcluster.clusterers.lloyd import Lloyd, Start
-from warpcluster.clusterers.seeding import SEEDINGS, check_init, seed
-from warpcluster.data.arrays import as_collection
+from warpcluster.clusterers.lloyd import Lloyd
+from warpcluster.clusterers.population import Population
+from warpcluster.clusterers.shards import Shards
+from warpcluster.data.arrays import as_collection, as_weights
 from warpcluster.data.checks import InputError, check_real, check_seed, check_whole
 from warpcluster.data.collection import Collection
 from warpcluster.data.scaling import z_normalised
@@ -65,6 +69,8 @@ class KMeans(CentreClusterer):
     True
     """
 
+    _masses: np.ndarray  # the weight that each centre has learnt from
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -92,60 +98,89 @@ class KMeans(CentreClusterer):
             raise InputError("k-means averages the series themselves; for a precomputed matrix use KMedoids")
         return super()._read(X)
 
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster X: shape (n, length) or (n, channels, length), a list of series, or a Dask array. `y` is ignored."""
+        if (client := self._client_of(X)) is None:
+            return super().fit(X, y, sample_weight)
+        with self._running():
+            shards = Shards.of_array(X, sample_weight, client, self._prepared)
+            self._read(shards.series)
+            if not self._average().works_on_sums:
+                raise InputError(
+                    f'average="{self.average}" visits the series one by one, so it cannot fit a Dask array; use "auto"'
+                )
+            self._fit_population(shards)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from one batch. The first is fitted as usual; each later one moves the centres by its share of
+        all the weight so far. `labels_`, `distances_` and `inertia_` are then the batch's."""
+        if not hasattr(self, "cluster_centers_"):
+            return self.fit(X, y, sample_weight)
+        series = self._read_new(X, as_collection(self.cluster_centers_, self.n_channels_))
+        weights = as_weights(sample_weight, len(series))
+        with self._running():
+            self._learn(
+                Population(series.take_named(weights.nonzero()[0]), weights[weights > 0]), check_seed(self.random_state)
+            )
+            self._keep_partition(self._nearest(series), weights)
+        self.n_iter_ = getattr(self, "n_iter_", 0) + 1
+        return self
+
+    def _learn(self, batch: Population, rng: np.random.Generator) -> None:
+        average, before = self._average(), self._nearest(batch.series)
+        average.check(batch.series, before.centres)
+        added = np.bincount(before.labels, batch.weights, len(before.centres))
+        targets = average.update(batch.series, batch.weights, before, added.nonzero()[0], rng).centres
+        self._masses = self._masses + added
+        shares = np.repeat(added / self._masses, targets.lengths * targets.channels)
+        values = before.centres.values
+        self.cluster_centers_ = targets.with_values(values + shares * (targets.values - values)).arrays()
+
+    def _nearest(self, series: Collection) -> Partition:
+        assert self.measure_ is not None
+        centres = as_collection(self.cluster_centers_, self.n_channels_)
+        return nearest(centres, centre_distances(self.measure_, series, centres))
+
+    def _average(self) -> Average:
+        assert self.measure_ is not None
+        return get_average(self.average, self.measure_, _AVERAGE_PASSES, _AVERAGE_GAIN)
+
     def _fit_weighted(self, among: Dissimilarities, weights: np.ndarray, kept: np.ndarray) -> None:
         assert isinstance(among, Measured)
-        average = get_average(self.average, among.measure, _AVERAGE_PASSES, _AVERAGE_GAIN)
-        average.check(among.series)
+        self._fit_population(Population(among.series, weights))
+
+    def _fit_population(self, population: Population) -> None:
+        average = self._average()
+        average.check(population.series)
         limits = check_whole("max_iter", self.max_iter, 1), check_real("tol", self.tol, 0)
-        lloyd = Lloyd(among.series, weights, average, self._count_clusters(among), *limits)
+        lloyd = Lloyd(population, average, self._count_clusters(population.among(average.measure)), *limits)
         restarts, rng = check_whole("n_init", self.n_init, 1), check_seed(self.random_state)
         if isinstance(self.init, str):
-            fit = lloyd.best_of(restarts, _starter(self.init, lloyd), rng)
+            fit = lloyd.best_of(restarts, starts.starter(self.init), rng)
         else:
-            centres = self._given_centres(lloyd)
-            fit = lloyd.best_of(1, lambda _: Start(centres), rng)
-        (centres, self.labels_, self.distances_), self.inertia_, self.n_iter_ = fit
-        self.cluster_centers_ = centres.arrays()
+            fit = lloyd.best_of(1, partial(starts.given, self._given_centres(lloyd)), rng)
+        self._keep_partition(fit.partition, population.weights)
+        self._masses, self.n_iter_ = np.bincount(self.labels_, population.weights), fit.iterations
+
+    def _keep_partition(self, partition: Partition, weights: np.ndarray) -> None:
+        centres, self.labels_, self.distances_ = partition
+        self.cluster_centers_, self.inertia_ = centres.arrays(), float((weights * self._loss(self.distances_)).sum())
 
     def _given_centres(self, lloyd: Lloyd) -> Collection:
         try:
-            centres = self._prepared(as_collection(self.init, lloyd.series.channels))
-            lloyd.average.measure.check(lloyd.series, centres)
+            centres = self._prepared(as_collection(self.init, lloyd.population.series.channels))
+            lloyd.average.measure.check(lloyd.population.series, centres)
         except (InputError, TypeError) as error:
             raise InputError(f"init must be a method's name or the centres: {error}") from None
         if len(centres) != lloyd.clusters:
             raise InputError(f"init holds {len(centres)} centres, but n_clusters is {lloyd.clusters}")
-        lloyd.average.check(lloyd.series, centres)
+        lloyd.average.check(lloyd.population.series, centres)
         return centres
 
     def _loss(self, distances: np.ndarray) -> np.ndarray:
         assert self.measure_ is not None
         return self.measure_.loss(distances)
-
-
-def _starter(init: str, lloyd: Lloyd) -> Callable[[np.random.Generator], Start]:
-    method = check_init(init, (*SEEDINGS, "partition", "random_values"))
-    series, measure, count = lloyd.series, lloyd.average.measure, lloyd.clusters
-    among = Measured(measure.never_negative(), series)
-
-    def from_series(rng: np.random.Generator) -> Start:
-        chosen, rows = seed(method, among, lloyd.weights, count, measure.loss, rng)
-        return Start(series.take(chosen), rows.T.copy() if rows is not None and among.measure is measure else None)
-
-    def from_partition(rng: np.random.Generator) -> Start:
-        labels = rng.integers(count, size=len(series))
-        labels[rng.choice(len(series), count, replace=False)] = np.arange(count)  # so that none is empty
-        return Start(lloyd.average.afresh(series, lloyd.weights, labels, rng).centres)
-
-    def from_random_values(rng: np.random.Generator) -> Start:
-        starts = series.offsets[:-1, None] * series.channels + series.lengths[:, None] * np.arange(series.channels)
-        low, high = (
-            extreme.reduce(extreme.reduceat(series.values, starts.ravel()).reshape(starts.shape))[:, None]
-            for extreme in (np.minimum, np.maximum)
-        )
-        return Start(Collection.of(rng.uniform(low, high, (count, series.channels, int(np.median(series.lengths))))))
-
-    return {"partition": from_partition, "random_values": from_random_values}.get(method, from_series)
 
 
 class KShape(KMeans):

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from warpcluster.clusterers import medoids as searches
 from warpcluster.clusterers.base import CentreClusterer
@@ -115,7 +114,6 @@ class KMedoids(CentreClusterer):
         return np.searchsorted(kept, given.astype(np.int64))
 
     def _centre_distances(self, X: Any, measure: Measure | None = None) -> np.ndarray:
-        check_is_fitted(self, "cluster_centers_")
         if self.measure_ is None:
             return as_matrix(X, self.n_features_in_)[:, self.medoid_indices_]
         return super()._centre_distances(X, measure)

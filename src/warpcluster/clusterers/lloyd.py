@@ -1,25 +1,22 @@
 """The one Lloyd loop, and its restarts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from warpcluster.averaging.base import Average, Partition
-from warpcluster.clusterers.assignment import Assigner
-from warpcluster.data.collection import Collection
-from warpcluster.engine import progress, threads
+from warpcluster.clusterers.population import Population, Start
+from warpcluster.clusterers.shards import Shards
+from warpcluster.engine import placement, progress, threads, workers
 
 # Threads take a restart each when one assignment lasts this long. Below, they would queue for the
 # interpreter. Above, they share each step well, and one restart at a time needs less memory.
 _SECONDS_FOR_PARALLEL_RESTARTS = (2e-4, 0.25)
 
-
-class Start(NamedTuple):
-    centres: Collection
-    distances: np.ndarray | None = None  # (n, k), if choosing the centres worked them out
+Starter = Callable[["Lloyd", np.random.Generator], Start]
 
 
 class Fit(NamedTuple):
@@ -30,66 +27,72 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Lloyd:
-    """k-means on some series, with weights above zero. The average brings the measure."""
+    """k-means on a population, here or on a cluster. The average brings the measure."""
 
-    series: Collection
-    weights: np.ndarray
+    population: Population
     average: Average
     clusters: int
     max_iter: int
     tol: float
 
-    def run(self, start: Start, rng: np.random.Generator, on_iteration: Callable[[], None] = lambda: None) -> Fit:
+    def run(self, choose: Starter, rng: np.random.Generator, on_iteration: Callable[[], None] = lambda: None) -> Fit:
         """Not every average lowers the inertia, so the loop stops on a cycle too, and keeps its best state."""
-        assigner = Assigner(self.average.measure, self.series, *start)
-        assigner.fill_empty_clusters()
-        stale, inertia = np.arange(self.clusters), self._inertia(assigner.now)
-        seen, best = {_fingerprint(assigner.now.labels)}, None
-        for iteration in range(1, self.max_iter + 1):
-            before, inertia_before = assigner.now, inertia
-            assigner.move(self.average.update(self.series, self.weights, before, stale, rng), stale)
-            assigner.fill_empty_clusters()
-            now, inertia = assigner.now, self._inertia(assigner.now)
-            if best is None or inertia <= best.inertia:
-                best = Fit(now, inertia, iteration)
+        state = self.population.assigned(self.average.measure, choose(self, rng))
+        state.fill_empty_clusters()
+        stale, now = np.arange(self.clusters), state.census()
+        seen, least = {now.signatures.tobytes()}, np.inf
+        best: Any = None
+        for iteration in range(1, self.max_iter + 1):  # noqa: B007 - the last is returned
+            state.recentre(self.average, stale, rng)
+            state.fill_empty_clusters()
+            before, now = now, state.census()
+            if now.inertia <= least:
+                best, least = state.snapshot(), now.inertia
             on_iteration()
-            fingerprint = _fingerprint(now.labels)
-            if fingerprint in seen or abs(inertia - inertia_before) < self.tol * min(abs(inertia), 1):
+            if now.signatures.tobytes() in seen or abs(now.inertia - before.inertia) < self.tol * min(
+                abs(now.inertia), 1
+            ):
                 break
-            seen.add(fingerprint)
-            changed = now.labels != before.labels
-            stale = np.flatnonzero(np.bincount(np.concatenate((now.labels[changed], before.labels[changed]))))
-        assert best is not None
-        return best._replace(iterations=iteration)
+            seen.add(now.signatures.tobytes())
+            stale = (now.signatures != before.signatures).nonzero()[0]
+        return Fit(self.population.partition(best), least, iteration)
 
-    def best_of(self, restarts: int, choose: Callable[[np.random.Generator], Start], rng: np.random.Generator) -> Fit:
-        """The run with the least inertia. Each has its own random numbers, so threads change nothing."""
-        length = self.series.offsets[-1] / len(self.series)
-        seconds = len(self.series) * self.clusters * self.average.measure.seconds(length, length, self.series.channels)
+    def best_of(self, restarts: int, choose: Starter, rng: np.random.Generator) -> Fit:
+        """The run with the least inertia. Each has its own random numbers, so threads and workers change nothing."""
+        series, client, winner = self.population.series, placement.client(), _Winner()
+        seconds = len(series) * self.clusters * self.average.measure.pair_seconds(series, series)
+        if client is None or isinstance(self.population, Shards) or 20 * restarts * seconds < workers.LEAST_SECONDS:
+            self._on_threads(list(enumerate(rng.spawn(restarts))), choose, seconds, winner)
+        elif restarts < workers.slots(client) and self.average.works_on_sums and series.equal_lengths:
+            return replace(self, population=Shards.of(self.population, client)).best_of(restarts, choose, rng)
+        else:
+            there = workers.submit(client, replace, self)  # sent once, for all the restarts
+            tasks = ((there, choose, own_rng) for own_rng in rng.spawn(restarts))
+            for number, fit in workers.as_done(client, Lloyd.run, tasks, restarts, "k-means"):
+                winner.offer(fit, number)
+        return winner.fit
+
+    def _on_threads(
+        self, restarts: list[tuple[int, np.random.Generator]], choose: Starter, seconds: float, winner: "_Winner"
+    ) -> None:
         least, most = _SECONDS_FOR_PARALLEL_RESTARTS
         available = threads.count()
-        side_by_side = min(available, restarts) if least < seconds < most else 1
-        listener, iterations = progress.current(), [0] * restarts
-        winner = _Winner()
+        side_by_side = min(available, len(restarts)) if least < seconds < most else 1
+        listener, iterations = progress.current(), [0] * len(restarts)
 
         def advance(restart: int, done: int) -> None:
             iterations[restart] = done
             if listener:
-                listener("k-means", sum(iterations), restarts * self.max_iter)
+                listener("k-means", sum(iterations), len(restarts) * self.max_iter)
 
         def restart(task: tuple[int, np.random.Generator]) -> None:
             number, own_rng = task
-            with threads.using(available // side_by_side), progress.listening(None):
-                fit = self.run(choose(own_rng), own_rng, lambda: advance(number, iterations[number] + 1))
-            winner.offer(fit, number)
+            with placement.running(available // side_by_side, placement.device()), progress.listening(None):
+                winner.offer(self.run(choose, own_rng, lambda: advance(number, iterations[number] + 1)), number)
             advance(number, self.max_iter)
 
         with threads.using(side_by_side):
-            threads.run(restart, list(enumerate(rng.spawn(restarts))), 0.01)
-        return winner.fit
-
-    def _inertia(self, partition: Partition) -> float:
-        return float((self.weights * self.average.measure.loss(partition.distances)).sum())
+            threads.run(restart, restarts, 0.01)
 
 
 class _Winner:
@@ -101,10 +104,8 @@ class _Winner:
         self._rank, self._lock = (np.inf, np.inf), Lock()
 
     def offer(self, fit: Fit, restart: int) -> None:
+        # Restarts that end alike differ by rounding, which depends on where the sums were taken.
+        rank = (float(f"{fit.inertia:.11e}"), restart)
         with self._lock:
-            if (fit.inertia, restart) < self._rank:
-                self.fit, self._rank = fit, (fit.inertia, restart)
-
-
-def _fingerprint(labels: np.ndarray) -> int:
-    return hash(labels.tobytes())
+            if rank < self._rank:
+                self.fit, self._rank = fit, rank

@@ -14,6 +14,7 @@ METHODS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "kshape": ("kmeans", "KShape", {}),
     "ksc": ("kmeans", "KSpectralCentroid", {}),
     "kasba": ("kmeans", "KASBA", {}),
+    "minibatch": ("minibatch", "MiniBatchKMeans", {}),
     "kmedoids": ("kmedoids", "KMedoids", {}),
     **{
         name: ("kmedoids", "KMedoids", {"method": name})

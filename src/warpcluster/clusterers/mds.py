@@ -147,6 +147,7 @@ class MDSClustering(TransformerMixin, ReferenceClusterer):
         self._points = scaling.alscal(squares, points) if is_alscal else points
         self._row_means, self.stress_ = squares.mean(axis=0), scaling.s_stress(squares, self._points)
         self.additive_constant_, self.n_components_ = constant, points.shape[1]
+        self._points = np.ascontiguousarray(self._points)  # as a model file gives them back
         return self._points.copy()
 
     def _place(self, distances: np.ndarray) -> PerSeries:

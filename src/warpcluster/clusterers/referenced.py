@@ -1,5 +1,6 @@
 """The base of estimators that place a new series by its distances to some fitted ones, the references."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from warpcluster.clusterers.dissimilarities import (
 from warpcluster.data import memory
 from warpcluster.data.checks import InputError, check_seed, check_whole, is_auto
 from warpcluster.data.collection import Collection
-from warpcluster.engine import threads
+from warpcluster.engine import placement, threads, workers
 from warpcluster.engine.blas import one_blas_thread
 
 MOST_REFERENCES = 1000
@@ -56,7 +57,7 @@ class ReferenceClusterer(Clusterer):
         self._finish()
         return self
 
-    def assign(self, X: Any) -> Assignment:
+    def _assign(self, X: Any) -> Assignment:
         found = self._describe(X)
         return Assignment(found["labels_"], found["distances_"], found["confidence_"])
 
@@ -99,10 +100,17 @@ class ReferenceClusterer(Clusterer):
     def _in_blocks(self, new: Collection | np.ndarray, rows: np.ndarray) -> PerSeries:
         spans = threads.spans(len(rows), -(-len(rows) * len(self.reference_indices_) // _BLOCK_ENTRIES))
 
-        def describe(span: slice) -> PerSeries:
-            return self._describe_block(new[rows[span]] if isinstance(new, np.ndarray) else new.take_named(rows[span]))
+        def block(span: slice) -> Collection | np.ndarray:
+            return new[rows[span]] if isinstance(new, np.ndarray) else new.take_named(rows[span])
 
-        parts = threads.run(describe, spans, 0.1, "assigning") if len(spans) > 1 else [describe(spans[0])]
+        if len(spans) == 1:
+            parts = [self._describe_block(block(spans[0]))]
+        elif (client := placement.client()) is None:
+            parts = threads.run(lambda span: self._describe_block(block(span)), spans, 0.1, "assigning")
+        else:
+            there = workers.submit(client, copy.copy, self)
+            tasks = ((there, block(span)) for span in spans)
+            parts = workers.in_order(client, type(self)._describe_block, tasks, len(spans), "assigning")
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _sample(self, among: Dissimilarities, count: int, rng: np.random.Generator) -> np.ndarray:

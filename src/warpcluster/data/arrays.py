@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from warpcluster.data import memory
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
 from warpcluster.data.names import role_of
@@ -154,6 +155,14 @@ def _is_ragged(data: Any) -> bool:
 def as_floats(data: Any, name: str) -> np.ndarray:
     if hasattr(data, "tocsr"):
         raise InputError(f"{name} is a sparse matrix, which is not supported; call .toarray() first")
+    if (
+        hasattr(data, "size")
+        and hasattr(data, "dtype")
+        and not (isinstance(data, np.ndarray) and data.dtype == np.float64)
+    ):
+        memory.require(
+            8 * data.size, f"{name}, as float64 on one machine,", "use partial_fit, or KMeans on a Dask array"
+        )
     try:
         array = np.asarray(data)
         if array.dtype.kind not in "cmM":

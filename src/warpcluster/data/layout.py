@@ -67,7 +67,7 @@ def recognise(table: Table, is_archive: bool = False) -> Layout:
         layout.values = [at for at in layout.values if at not in layout.ids]
         if not layout.ids and kind is None and _distinct(table, layout.times) < (1 - _REPEATS) * len(table):
             raise InputError(
-                "the times repeat, but no column tells the series apart; give --id, or --layout long if there is one series"
+                "the times repeat, but no column tells the series apart; give --id, or --layout long for one series"
             )
         layout.label = None if layout.label in layout.ids else layout.label
     if not layout.values:

@@ -9,7 +9,7 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def fits(size: float) -> bool:
-    return size <= _ALWAYS_FITS or size <= available()
+    return not size > _ALWAYS_FITS or size <= available()
 
 
 def require(size: float, purpose: str, alternative: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,14 @@ class Preparation:
         object.__setattr__(self, "normalise", check_flag("normalise", self.normalise))
         if self.max_gap is not None:
             object.__setattr__(self, "max_gap", check_whole("max_gap", self.max_gap, 0))
-        check_whole("coarsening", self.coarsening, 1)
+        check_real("coarsening", check_whole("coarsening", self.coarsening, 1), 1, 1e9)
+        for name in ("split", "resample", "timezone"):
+            if not isinstance(value := getattr(self, name), str | Real | None):
+                raise InputError(f'{name} must be spelt as text, such as "day", "1h" or "UTC"; not {value!r}')
+        if self.step is not None:
+            check_real("step", self.step, 1e-300)
+        if self.slots is not None and not all(isinstance(slot, int) and slot >= 0 for slot in self.slots):
+            raise InputError(f"slots must be positions, not {self.slots!r}")
 
     def even(self, readings: Readings, is_fitted: bool = False) -> tuple[Prepared, Preparation]:
         """The series at even times and in pieces, still with gaps; and these steps with what they learnt."""
@@ -146,6 +154,8 @@ class Preparation:
         if not is_fitted and len(values) >= _LEAST_PIECES_TO_SHOW_CLOSED_HOURS:
             is_used = ~np.isnan(np.fmax.reduce(values, axis=(0, 1)))
             slots = None if is_used.all() or is_used.sum() < 2 else tuple(np.flatnonzero(is_used).tolist())
+        if slots is not None and not (slots and max(slots) < values.shape[2]):
+            raise InputError("these pieces are shorter than the ones that were fitted")
         if slots is not None:
             prepared.series = Collection.of(values[:, :, slots])
             prepared.notes.append(

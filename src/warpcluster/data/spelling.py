@@ -16,7 +16,10 @@ Where = Callable[[int], str]  # names the place of a cell
 _NOTHING = r" missing na n/a n.a. n.a nan -nan nat <na> null (null) none nil - -- --- – — ? . \n k.a."
 _SPREADSHEET_ERRORS = "#n/a #na #nv #value! #div/0! #ref! #num! #name? #null!"
 MISSING = frozenset(f"{_NOTHING} {_SPREADSHEET_ERRORS}".split(" "))
-_UNIT = r"\s?(?:%|[$€£¥]|°?[a-zµ][a-zµ/]{0,4}[23]?|°)"
+_UNIT = (
+    r"\s?(%|[$€£¥]|eur|usd|gbp|chf|[kmg]?(?:wh?|va?|varh?|g|l|pa|bar|hz)"
+    r"|[cmk]m|m[23]|km/h|m/s|°[cf]?|a|m?s|h|pcs|units?)"
+)
 _NUMBER = re.compile(
     rf"[-+−–(]?\s?[$€£¥]?\s?-?(?:[.,]?\d(?:[\d.,'’]|\s\d{{3}})*(?:e[-+]?\d+)?|inf|infinity|∞)[-)]?(?:{_UNIT})?\)?", re.I
 )
@@ -53,8 +56,10 @@ def tidy(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
 
 
-def to_numbers(cells: pl.Series, where: Where, decimal: str | None, separator: str) -> tuple[np.ndarray, str | None]:
-    """The values, with NaN for the missing, and the decimal mark if the cells settle it."""
+def to_numbers(
+    cells: pl.Series, where: Where, decimal: str | None, separator: str, column_length: int
+) -> tuple[np.ndarray, str | None]:
+    """The values, with NaN for the missing, and the decimal mark if the cells, of any columns, settle it."""
     if cells.dtype != pl.String:
         return cells.cast(pl.Float64).to_numpy(), None
     sample = cells.drop_nulls().gather_every(len(cells) // 5000 + 1)
@@ -64,6 +69,10 @@ def to_numbers(cells: pl.Series, where: Where, decimal: str | None, separator: s
     values = plain.cast(pl.Float64, strict=False)
     odd = (values.is_null() & cells.is_not_null()).arg_true() if mark else cells.is_not_null().arg_true()
     digits = _digits(cells.gather(odd))
+    units = tidy(cells.gather(odd)).str.extract(rf"\d\)?{_UNIT}\)?$")
+    changes = (units != units.forward_fill().shift()) & (odd // column_length).diff().eq(0)
+    if changes.any():
+        raise InputError(f"{where(odd[changes.arg_true()[0]])}: the unit changes; give all values in one unit")
     mark = mark or _decimal_mark(digits, decimal, separator, lambda at: where(odd[at]))
     thousands = "." if mark == "," else ","
     is_grouped = digits.str.contains(_grouped(thousands)) | ~digits.str.contains(thousands, literal=True)
@@ -82,7 +91,7 @@ def _digits(cells: pl.Series) -> pl.Series:
     return (
         text.set(text.is_in(MISSING), None)
         .str.replace_many(["−", "–", "∞"], ["-", "-", "inf"])
-        .str.replace(rf"([\d)]){_UNIT}(\)?)$", "$1$2")
+        .str.replace(rf"([\d)]){_UNIT}(\)?)$", "$1$3")
         .str.replace_all(r"[\s'’$€£¥]", "")
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
     )

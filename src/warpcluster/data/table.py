@@ -114,6 +114,7 @@ class Table:
                 lambda at: self.place(at % len(self), texts[at // len(self)]),
                 self.options.decimal,
                 self.separator,
+                len(self),
             )
             self.options = ReadOptions(decimal=mark).over(self.options)
             if len(texts) == len(columns):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warpcluster.data.collection import Collection
-from warpcluster.engine import progress, threads
+from warpcluster.engine import placement, progress, threads
 from warpcluster.engine.batch import LANES_PER_SINGLE_PAIR, by_length, cross, longest_of
 from warpcluster.engine.jit import inner, kernel
 from warpcluster.engine.paths import RECORD_LIMIT, check_record, new_record, record_size, trace
@@ -25,6 +25,15 @@ class Pulls(NamedTuple):
     distances: np.ndarray  # (members,)
     pull: np.ndarray  # (channels, length)
     mass: np.ndarray  # (channels, length)
+
+
+def aligner_of(problem: Problem, series: Collection, members: np.ndarray, weights: np.ndarray, length: int) -> Any:
+    """For the series at positions `members`, on the device in use."""
+    if placement.device() == "cuda":
+        from warpcluster.engine.cuda.pulls import DeviceAligner
+
+        return DeviceAligner(problem, series, members, weights, length)
+    return Aligner(problem, series.take(members), weights, length)
 
 
 class Aligner:

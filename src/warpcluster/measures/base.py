@@ -13,7 +13,9 @@ import numpy as np
 from warpcluster.data import memory
 from warpcluster.data.checks import InputError, check_flag, check_real, check_whole
 from warpcluster.data.collection import Collection
+from warpcluster.engine import placement, workers
 from warpcluster.measures.alignment import Alignment
+from warpcluster.measures.tiles import Tiling
 
 MEASURES: dict[str, type[Measure]] = {}
 M = TypeVar("M", bound="Measure")
@@ -129,10 +131,14 @@ class Measure:
         memory.require(
             shape[0] * shape[1] * np.dtype(dtype).itemsize,
             f"a matrix of {shape[0]:,} by {shape[1]:,} distances",
-            "work on a sample or a block of rows at a time, or cluster with k-means or CLARA, which need no matrix",
+            "take a sample, let pairwise write to disk with out=, or use k-means or CLARA, which need no matrix",
         )
         out = np.empty(shape, dtype)
-        self._fill(xs, xs if ys is None else ys, out, mirrored=ys is None and self.symmetric)
+        client, others = placement.client(), xs if ys is None else ys
+        if client is not None and out.size * self.pair_seconds(xs, others) > workers.LEAST_SECONDS:
+            Tiling(self, xs, ys, dtype, fewest=12 * workers.slots(client)).fill(out)
+        else:
+            self._fill(xs, others, out, mirrored=ys is None and self.symmetric)
         return out
 
     def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
@@ -149,6 +155,9 @@ class Measure:
     def seconds(self, n: float, m: float, channels: int) -> float:
         """About how long one pair takes in a batch. It only guides how work is shared out."""
         raise NotImplementedError
+
+    def pair_seconds(self, xs: Collection, ys: Collection) -> float:
+        return self.seconds(int(xs.offsets[-1]) / len(xs), int(ys.offsets[-1]) / len(ys), xs.channels)
 
     def _fill(self, xs: Collection, ys: Collection, out: np.ndarray, mirrored: bool) -> None:
         raise NotImplementedError

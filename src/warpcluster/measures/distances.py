@@ -1,17 +1,21 @@
 """The public functions: one distance, a matrix of them, or an alignment."""
 
+import os
 from collections.abc import Hashable
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from warpcluster.data.arrays import as_collection, as_collections, as_pair, check_values
 from warpcluster.data.checks import InputError
+from warpcluster.data.files import check_outputs
 from warpcluster.engine import placement
 from warpcluster.measures.alignment import Alignment
 from warpcluster.measures.base import MEASURES, Measure
 from warpcluster.measures.lookup import get_measure
+from warpcluster.measures.tiles import Tiling
 
 _FLOAT64 = np.dtype("float64")
 
@@ -52,6 +56,7 @@ def pairwise(
     dtype: Any = "float64",
     device: str = "cpu",
     client: Any = None,
+    out: str | os.PathLike[str] | None = None,
     **params: Any,
 ) -> np.ndarray:
     """The distance of every series of X to every series of Y, or of X.
@@ -68,6 +73,8 @@ def pairwise(
     device : "cpu" or "cuda"
     client : dask.distributed.Client, optional
         Its workers each fill some tiles of the matrix.
+    out : path, optional
+        A .npy file to fill in tiles and return as a memory map. After an interruption the same call resumes.
     **params
         The measure's parameters.
 
@@ -90,7 +97,12 @@ def pairwise(
         if series is not None and precision == "float32":
             check_values(series, precision)
     with placement.running(n_jobs, device, client):
-        return measure.matrix(xs, ys, precision)
+        if out is None:
+            return measure.matrix(xs, ys, precision)
+        if not isinstance(out, str | os.PathLike):
+            raise InputError(f"out must be the path of a .npy file, not {type(out).__name__}")
+        check_outputs([Path(out)], [getattr(given, "filename", None) for given in (X, Y)])
+        return Tiling(measure, xs, ys, precision).write(Path(out))
 
 
 def align(x: Any, y: Any, metric: str | Measure = "dtw", **params: Any) -> Alignment:

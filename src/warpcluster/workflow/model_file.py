@@ -23,7 +23,7 @@ _FORMAT = "warpcluster model"
 _CENTRES = ("measure_", "n_channels_", "n_features_in_", "cluster_centers_")
 _REFERENCES = (*_CENTRES, "references_", "reference_indices_", "reference_labels_", "_representatives", "route_")
 STATE = {
-    **dict.fromkeys(("KMeans", "KShape", "KSpectralCentroid", "KASBA"), _CENTRES),
+    **dict.fromkeys(("KMeans", "KShape", "KSpectralCentroid", "KASBA", "MiniBatchKMeans"), (*_CENTRES, "_masses")),
     "KMedoids": (*_CENTRES, "medoid_indices_"),
     **dict.fromkeys(("RelationalKMeans", "Agglomerative"), (*_REFERENCES, "_spreads")),
     "GraphClustering": (*_REFERENCES, "n_clusters_", "_level", "_unit", "_length", "_voters"),

@@ -1,0 +1,43 @@
+"""The centres that k-means starts from."""
+
+from functools import partial
+
+import numpy as np
+
+from warpcluster.clusterers.lloyd import Lloyd, Starter
+from warpcluster.clusterers.population import Start
+from warpcluster.clusterers.seeding import SEEDINGS, check_init, seed
+from warpcluster.data.collection import Collection
+
+
+def starter(init: str) -> Starter:
+    others = {"partition": _from_partition, "random_values": _from_random_values}
+    method = check_init(init, (*SEEDINGS, *others))
+    return others.get(method) or partial(_from_series, method)
+
+
+def given(centres: Collection, lloyd: Lloyd, rng: np.random.Generator) -> Start:
+    return Start(centres)
+
+
+def _from_series(method: str, lloyd: Lloyd, rng: np.random.Generator) -> Start:
+    population, measure = lloyd.population, lloyd.average.measure
+    chosen, rows = seed(
+        method, population.among(measure.never_negative()), population.weights, lloyd.clusters, measure.loss, rng
+    )
+    return Start(
+        population.take(chosen), rows.T.copy() if rows is not None and measure.never_negative() is measure else None
+    )
+
+
+def _from_partition(lloyd: Lloyd, rng: np.random.Generator) -> Start:
+    count = len(lloyd.population.weights)
+    labels = rng.integers(lloyd.clusters, size=count)
+    labels[rng.choice(count, lloyd.clusters, replace=False)] = np.arange(lloyd.clusters)  # so that none is empty
+    return Start(lloyd.population.centres_of(labels, lloyd.average, rng))
+
+
+def _from_random_values(lloyd: Lloyd, rng: np.random.Generator) -> Start:
+    series, (low, high) = lloyd.population.series, lloyd.population.extremes()
+    shape = (lloyd.clusters, series.channels, int(np.median(series.lengths)))
+    return Start(Collection.of(rng.uniform(low[:, None], high[:, None], shape)))

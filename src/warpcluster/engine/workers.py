@@ -1,0 +1,65 @@
+"""Running tasks on a Dask cluster. A task carries all that it needs, so the loss of a worker loses nothing."""
+
+import itertools
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from warpcluster.engine import placement, progress
+
+Result = TypeVar("Result")
+
+LEAST_SECONDS = 0.05  # a shorter job is not worth the trip
+
+
+def is_dask_array(data: Any) -> bool:
+    return hasattr(data, "__dask_graph__") and hasattr(data, "chunks")
+
+
+def slots(client: Any) -> int:
+    """How many tasks the cluster runs at once."""
+    return max(sum(client.nthreads().values()), 1)
+
+
+def submit(client: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Data goes inside the task, and is not scattered, so that the scheduler can send it again."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(_on_worker, placement.device(), function, *arguments, pure=False)
+
+
+def _on_worker(device: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    with placement.running(1, device):
+        return function(*arguments)
+
+
+def as_done(
+    client: Any, function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]], count: int, stage: str
+) -> Iterator[tuple[int, Result]]:
+    """Each task's number and result, as they finish. Only a few are under way at once, to bound the memory."""
+    from dask.distributed import as_completed
+
+    waiting, running, numbers, listener = enumerate(tasks), as_completed(loop=client.loop), {}, progress.current()
+
+    def start(more: int) -> None:
+        for number, arguments in itertools.islice(waiting, more):
+            future = submit(client, function, *arguments)
+            numbers[future] = number
+            running.add(future)
+
+    try:
+        start(2 * slots(client))
+        for done, future in enumerate(running, 1):
+            start(1)
+            yield numbers.pop(future), future.result()
+            if listener:
+                listener(stage, done, count)
+    finally:
+        client.cancel(list(numbers))
+
+
+def in_order(
+    client: Any, function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]], count: int, stage: str
+) -> list[Result]:
+    results = dict(as_done(client, function, tasks, count, stage))
+    return [results[number] for number in range(count)]
