@@ -21,7 +21,8 @@ METHODS = {
     "CLARA": (lambda n_init=1, **given: wc.KMedoids(method="clara", n_init=10 * n_init, **given), ["aeon"]),
 }
 SETS = ["GunPoint", "Plane", "Trace", "SyntheticControl", "CBF"]
-SAME_START = ("DBA", "soft-DBA", "MSM mean", "MSM barycentre", "k-Shape", "k-SC")
+SAME_START = ("DBA", "soft-DBA", "MSM mean", "MSM barycentre", "k-SC")
+RESTARTS = {"k-Shape": 5}  # aeon starts it from random labels whatever it is given
 SEEDS = (0, 1, 2)
 PEER_LIMIT = 100
 PUBLISHED_ARI = {"DBA": 0.290, "k-Shape": 0.290, "KASBA": 0.285, "k-SC": 0.256, "soft-DBA": 0.30, "MSM barycentre": ""}
@@ -68,13 +69,13 @@ def shown(ratio, excess):
 
 
 def fits(archive, peers, methods=METHODS):
-    table("One start, three seeds: times faster (objective above the peer's)", "Method", *SETS, "All")
+    table("Three seeds: times faster (objective above the peer's)", "Method", *SETS, "All")
     everything = []
     for method in methods:
         results = []
         for name in SETS:
             series, classes = archive.load(name)
-            results.append(race(peers, method, *METHODS[method], series, len(set(classes)), 1))
+            results.append(race(peers, method, *METHODS[method], series, len(set(classes)), RESTARTS.get(method, 1)))
         ratios, excesses = zip(*results, strict=True)
         overall = geometric_mean(ratios), np.mean([excess for excess in excesses if excess is not None])
         row(method, *(shown(*result) for result in (*results, overall)))

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import approx_fprime, minimize
 
 import warpcluster as wc
-from warpcluster.averaging.soft_barycentre import SoftBarycentre
 from warpcluster.averaging.base import Group
+from warpcluster.averaging.soft_barycentre import SoftBarycentre
 from warpcluster.data.arrays import as_collection
 from warpcluster.engine.pulls import Aligner
 from warpcluster.measures.lookup import get_measure

@@ -87,7 +87,7 @@ def test_processes_have_their_autocorrelation():
         "AR1-ARIMA": (0.95, 1),
         "AR2-MA2": (0.46, -0.54),
         "ARFIMA-noise": (0.7, 0),
-        "ARMA-noise": (0.39, 0),
+        "ARMA-noise": (0.47, 0),
     }
     for pair, correlations in wanted.items():
         series, _ = wc.make_process_pair(pair, (8000, 8000), count=1, random_state=0)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -29,6 +30,10 @@ class AlongPaths(Average):
         """The start and then each pass's centre, with their distances."""
         raise NotImplementedError
 
+    def finishing(self) -> list[tuple[Average, int]]:
+        """Once from the members' mean as well, then to a finer tolerance."""
+        return [(replace(self, is_thorough=True), 1), (replace(self, tol=self.tol / 5), 10)] * self.works_on_sums
+
     def pulls_on(self, group: Group, length: int) -> Callable[[np.ndarray], Pulls]:
         """How the group pulls on any centre of this length."""
         if isinstance(group, SpreadGroup):
@@ -47,6 +52,10 @@ class AlongPaths(Average):
     def refine(self, group: Group, centre: Centre) -> Centre:
         start = self.measure.tabled(Collection.of(centre.values[None]))[0]
         best = self.search(group, Centre(start, centre.distances))
+        if self.is_thorough and group.series.shortest == group.series.longest == centre.values.shape[1]:
+            mean = Collection.of(self.start(group)[None])
+            rival = self.search(group, Centre(self.measure.tabled(mean)[0]))
+            best = min(best, rival, key=lambda one: math.inf if one.distances is None else group.cost(one.distances))
         values = centre.values if best.values is start else self.measure.untabled(best.values, centre.values)
         is_as_measured = values is best.values and self.measure.symmetric
         return Centre(values, best.distances if is_as_measured else None)

@@ -74,6 +74,7 @@ class Average:
     measure: Measure
     max_iter: int = 30
     tol: float = 1e-5
+    is_thorough: bool = False  # it also looks beyond the optimum nearest to the last centre
 
     name: ClassVar[str]
     needs: ClassVar[str] = "any measure"
@@ -86,6 +87,10 @@ class Average:
 
     def check(self, series: Collection, centres: Collection | None = None) -> None:
         """Refuse series that have no such average."""
+
+    def finishing(self) -> list[tuple["Average", int]]:
+        """The averages that take a settled k-means further, each with the most rounds to give it."""
+        return []
 
     def start(self, group: Group) -> np.ndarray:
         """A centre to refine, for a group that has none: the mean, or the medoid if the lengths differ."""

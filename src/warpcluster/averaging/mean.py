@@ -33,11 +33,8 @@ class ResampledMean(Average):
         values, distances = now.centres.values.copy(), now.distances.copy()
         members = (series.values, series.offsets, series.channels, weights, now.labels)
         seconds = len(series.values) / _VALUES_A_SECOND
-        threads.run(
-            lambda span: _fill_means(*members, clusters[span], values, now.centres.offsets, distances),
-            threads.spans(len(clusters), min(threads.task_count(seconds), threads.count())),
-            seconds,
-        )
+        into = (values, now.centres.offsets, distances)
+        threads.over(lambda span: _fill_means(*members, clusters[span], *into), len(clusters), seconds)
         return Partition(now.centres.with_values(values), now.labels, distances)
 
 

@@ -1,7 +1,9 @@
 """The centres of the sliding measures: the leading direction of the members, each at its best lag."""
 
 import math
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -25,21 +27,38 @@ class _LeadingDirection(Average):
         return np.zeros((group.series.channels, group.series.lengths[group.indices].max()))
 
     def refine(self, group: Group, centre: Centre) -> Centre:
+        # A centre that began early or late cuts its members short. Without their mean lag it lies among them.
+        drift = (
+            np.rint(np.divide(*group.total(partial(self._summed_lags, centre.values)))).astype(int)
+            if self.is_thorough
+            else 0
+        )
         if isinstance(group, SpreadGroup):
-            directions = [_leading_of_gram(gram) for gram in group.total(partial(self._grams, centre.values))]
-            leanings = group.total(lambda part: self._leanings(directions, self._rows(centre.values, part), part))
+            directions = [_leading_of_gram(gram) for gram in group.total(partial(self._grams, centre.values, drift))]
+            leanings = group.total(
+                lambda part: self._leanings(directions, self._rows(centre.values, drift, part), part)
+            )
         else:
-            rows = self._rows(centre.values, group)
+            rows = self._rows(centre.values, drift, group)
             directions = [_leading(some, group.weights, near) for some, near in zip(rows, centre.values, strict=True)]
             leanings = self._leanings(directions, rows, group)
         return Centre(np.array([self.oriented(*each) for each in zip(directions, leanings, strict=True)]))
 
-    def _rows(self, centre: np.ndarray, group: Group) -> np.ndarray:
+    def finishing(self) -> list[tuple[Average, int]]:
+        return [(replace(self, is_thorough=True), 30)]
+
+    def _lags(self, centre: np.ndarray, group: Group) -> np.ndarray:
+        return self.measure.matches(
+            Collection.of(centre[None]), group.series, np.zeros_like(group.indices), group.indices
+        ).lags
+
+    def _summed_lags(self, centre: np.ndarray, group: Group) -> tuple[np.ndarray, float]:
+        return (group.weights[:, None] * self._lags(centre, group)).sum(axis=0), group.weights.sum()
+
+    def _rows(self, centre: np.ndarray, drift: Any, group: Group) -> np.ndarray:
         """Shape (channels, members, length): each member at its best lag, with norm 1."""
         series, is_shape = group.series, isinstance(self.measure, Sbd)
-        lags = self.measure.matches(
-            Collection.of(centre[None]), series, np.zeros_like(group.indices), group.indices
-        ).lags
+        lags = self._lags(centre, group) - drift
         rows = np.zeros((len(centre), len(lags), centre.shape[1]))
         for channel, into in enumerate(rows):
             delays = lags[:, channel % lags.shape[1]].copy()
@@ -48,8 +67,8 @@ class _LeadingDirection(Average):
             )
         return rows
 
-    def _grams(self, centre: np.ndarray, group: Group) -> tuple[np.ndarray, ...]:
-        return tuple((rows.T * group.weights) @ rows for rows in self._rows(centre, group))
+    def _grams(self, centre: np.ndarray, drift: Any, group: Group) -> tuple[np.ndarray, ...]:
+        return tuple((rows.T * group.weights) @ rows for rows in self._rows(centre, drift, group))
 
     def _leanings(self, directions: list[np.ndarray], rows: np.ndarray, group: Group) -> tuple[float, ...]:
         cosines = (np.einsum("ij,j->i", *each) for each in zip(rows, directions, strict=True))
@@ -152,7 +171,7 @@ def _shifted_units(
     """Fill zeroed rows with one channel of the members: delayed, less their mean if `centred`, with norm 1."""
     for member, index in enumerate(indices):
         own, row, lag = offsets[index + 1] - offsets[index], rows[member], lags[member]
-        first, end = max(lag, 0), min(len(row), own + lag)
+        first, end = max(lag, 0), max(min(len(row), own + lag), 0)
         add_scaled(row[first:end], 1.0, values[offsets[index] * channels + channel * own + first - lag :])
         origin, peak, total = row[0] if centred else 0.0, 0.0, 0.0
         for t in range(len(row)):

@@ -129,7 +129,9 @@ class Assigner:
 
     def _next_repair(self, tried: list[int]) -> tuple[int, int] | None:
         sizes = np.bincount(self.labels, minlength=len(self.now.centres))
-        return None if sizes.all() else (int(np.argmin(sizes)), self.farthest(sizes, tried)[1])
+        return (
+            None if np.count_nonzero(sizes) == len(sizes) else (int(np.argmin(sizes)), self.farthest(sizes, tried)[1])
+        )
 
     def _refill(self, cluster: int, index: int) -> None:
         centres = list(self.now.centres)

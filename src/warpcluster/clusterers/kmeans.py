@@ -11,7 +11,7 @@ from warpcluster.clusterers import starts
 from warpcluster.clusterers.assignment import centre_distances, nearest
 from warpcluster.clusterers.base import CentreClusterer
 from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured
-from warpcluster.clusterers.lloyd import Lloyd
+from warpcluster.clusterers.lloyd import Lloyd, given
 from warpcluster.clusterers.population import Population
 from warpcluster.clusterers.shards import Shards
 from warpcluster.data.arrays import as_collection, as_weights
@@ -159,7 +159,7 @@ class KMeans(CentreClusterer):
         if isinstance(self.init, str):
             fit = lloyd.best_of(restarts, starts.starter(self.init), rng)
         else:
-            fit = lloyd.best_of(1, partial(starts.given, self._given_centres(lloyd)), rng)
+            fit = lloyd.best_of(1, partial(given, self._given_centres(lloyd)), rng)
         self._keep_partition(fit.partition, population.weights)
         self._masses, self.n_iter_ = np.bincount(self.labels_, population.weights), fit.iterations
 

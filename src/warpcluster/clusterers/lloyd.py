@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from warpcluster.averaging.base import Average, Partition
 from warpcluster.clusterers.population import Population, Start
 from warpcluster.clusterers.shards import Shards
+from warpcluster.data.collection import Collection
 from warpcluster.engine import placement, progress, threads, workers
 
 # Threads take a restart each when one assignment lasts this long. Below, they would queue for the
 # interpreter. Above, they share each step well, and one restart at a time needs less memory.
 _SECONDS_FOR_PARALLEL_RESTARTS = (2e-4, 0.25)
+_PATIENCE = 20  # rounds of wandering without a better state
 
 Starter = Callable[["Lloyd", np.random.Generator], Start]
 
@@ -41,17 +44,15 @@ class Lloyd:
         state.fill_empty_clusters()
         stale, now = np.arange(self.clusters), state.census()
         seen, least = {now.signatures.tobytes()}, np.inf
-        best: Any = None
-        for iteration in range(1, self.max_iter + 1):  # noqa: B007 - the last is returned
+        for iteration in range(1, self.max_iter + 1):
             state.recentre(self.average, stale, rng)
             state.fill_empty_clusters()
             before, now = now, state.census()
             if now.inertia <= least:
-                best, least = state.snapshot(), now.inertia
+                best, least, best_at = state.snapshot(), now.inertia, iteration
             on_iteration()
-            if now.signatures.tobytes() in seen or abs(now.inertia - before.inertia) < self.tol * min(
-                abs(now.inertia), 1
-            ):
+            is_flat = abs(now.inertia - before.inertia) < self.tol * min(abs(now.inertia), 1)
+            if is_flat or now.signatures.tobytes() in seen or iteration > best_at + _PATIENCE:
                 break
             seen.add(now.signatures.tobytes())
             stale = (now.signatures != before.signatures).nonzero()[0]
@@ -63,14 +64,27 @@ class Lloyd:
         seconds = len(series) * self.clusters * self.average.measure.pair_seconds(series, series)
         if client is None or isinstance(self.population, Shards) or 20 * restarts * seconds < workers.LEAST_SECONDS:
             self._on_threads(list(enumerate(rng.spawn(restarts))), choose, seconds, winner)
-        elif restarts < workers.slots(client) and self.average.works_on_sums and series.equal_lengths:
-            return replace(self, population=Shards.of(self.population, client)).best_of(restarts, choose, rng)
-        else:
-            there = workers.submit(client, replace, self)  # sent once, for all the restarts
-            tasks = ((there, choose, own_rng) for own_rng in rng.spawn(restarts))
-            for number, fit in workers.as_done(client, Lloyd.run, tasks, restarts, "k-means"):
-                winner.offer(fit, number)
-        return winner.fit
+            return self._finished(winner.fit, rng)
+        can_shard = self.average.works_on_sums and series.equal_lengths
+        shared = replace(self, population=Shards.of(self.population, client)) if can_shard else self
+        if can_shard and restarts < workers.slots(client):
+            return shared.best_of(restarts, choose, rng)
+        there = workers.submit(client, replace, self)  # sent once, for all the restarts
+        tasks = ((there, choose, own_rng) for own_rng in rng.spawn(restarts))
+        for number, fit in workers.as_done(client, Lloyd.run, tasks, restarts, "k-means"):
+            winner.offer(fit, number)
+        return shared._finished(winner.fit, rng)
+
+    def _finished(self, fit: Fit, rng: np.random.Generator) -> Fit:
+        """Restarts use rough averages. Only the winner is taken further, in the rounds that it has left."""
+        for average, rounds in self.average.finishing():
+            if left := min(rounds, self.max_iter - fit.iterations):
+                with progress.listening(None):
+                    further = replace(self, average=average, max_iter=left).run(
+                        partial(given, fit.partition.centres), rng
+                    )
+                fit = min(fit, further, key=_rank)._replace(iterations=fit.iterations + further.iterations)
+        return fit
 
     def _on_threads(
         self, restarts: list[tuple[int, np.random.Generator]], choose: Starter, seconds: float, winner: "_Winner"
@@ -95,6 +109,15 @@ class Lloyd:
             threads.run(restart, restarts, 0.01)
 
 
+def given(centres: Collection, lloyd: Lloyd, rng: np.random.Generator) -> Start:
+    return Start(centres)
+
+
+def _rank(fit: Fit) -> float:
+    """Runs that end alike differ by rounding, which depends on where the sums were taken."""
+    return float(f"{fit.inertia:.11e}")
+
+
 class _Winner:
     """Holds one fit however many restarts there are. Ties go to the earliest restart."""
 
@@ -104,8 +127,7 @@ class _Winner:
         self._rank, self._lock = (np.inf, np.inf), Lock()
 
     def offer(self, fit: Fit, restart: int) -> None:
-        # Restarts that end alike differ by rounding, which depends on where the sums were taken.
-        rank = (float(f"{fit.inertia:.11e}"), restart)
+        rank = (_rank(fit), restart)
         with self._lock:
             if rank < self._rank:
                 self.fit, self._rank = fit, rank

@@ -19,7 +19,13 @@ def build(towards: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     chosen: list[int] = []
     nearest = np.full(len(weights), np.inf)
     for _ in range(count):
-        totals = np.concatenate(_in_spans(towards, lambda at: exchanges.totals_with(towards[at], weights, nearest)))
+        totals = np.concatenate(
+            threads.over(
+                lambda at: exchanges.totals_with(towards[at], weights, nearest),
+                len(towards),
+                towards.size / _ENTRIES_A_SECOND,
+            )
+        )
         totals[chosen] = np.inf
         chosen.append(int(np.argmin(totals)))
         np.minimum(nearest, towards[chosen[-1]], out=nearest)
@@ -36,7 +42,7 @@ def pam(medoids: Medoids, towards: np.ndarray, max_iter: int) -> int:
 
     for done in range(1, max_iter + 1):
         least_gain = medoids.least_gain()
-        _, candidate, slot = min(_in_spans(towards, best_in))
+        _, candidate, slot = min(threads.over(best_in, len(towards), towards.size / _ENTRIES_A_SECOND))
         if candidate < 0:
             return done
         exchanges.exchange(medoids, slot, candidate, towards[candidate])
@@ -128,8 +134,3 @@ def clara(
             listener("samples", done, samples)
     assert best is not None
     return best
-
-
-def _in_spans(towards: np.ndarray, function: Callable[[slice], "threads.Result"]) -> list["threads.Result"]:
-    seconds = towards.size / _ENTRIES_A_SECOND
-    return threads.run(function, threads.spans(len(towards), threads.task_count(seconds)), seconds)

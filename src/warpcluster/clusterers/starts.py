@@ -16,10 +16,6 @@ def starter(init: str) -> Starter:
     return others.get(method) or partial(_from_series, method)
 
 
-def given(centres: Collection, lloyd: Lloyd, rng: np.random.Generator) -> Start:
-    return Start(centres)
-
-
 def _from_series(method: str, lloyd: Lloyd, rng: np.random.Generator) -> Start:
     population, measure = lloyd.population, lloyd.average.measure
     chosen, rows = seed(

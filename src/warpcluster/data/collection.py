@@ -40,7 +40,7 @@ class Collection:
     ) -> None:
         # A read-only view protects the caller's array, and gives kernels one type to compile for.
         self.values = values.view()
-        self.values.flags.writeable = False
+        self.values.setflags(write=False)
         self.offsets = offsets
         self.channels = channels
         self.ids = ids

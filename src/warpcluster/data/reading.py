@@ -77,7 +77,7 @@ def read_options(**given: Any) -> ReadOptions:
     checks: dict[str, Any] = {
         "dayfirst": check_flag,
         "decimal": lambda name, mark: check_choice(name, mark, ".,"),
-        "label": lambda _, one: str(one),
+        **dict.fromkeys(("label", "sheet", "encoding"), lambda _, one: str(one)),
     }
     return ReadOptions(**{name: checks[name](name, one) if name in checks else one for name, one in options.items()})
 

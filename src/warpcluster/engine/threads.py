@@ -100,6 +100,13 @@ def run(
     return results
 
 
+def over(function: Callable[[slice], Result], total: int, seconds: float) -> list[Result]:
+    """`function` of slices that cover `range(total)`. A short job is one plain call."""
+    if seconds < _LEAST_SECONDS_TO_SHARE:
+        return [function(slice(0, total))]
+    return run(function, spans(total, task_count(seconds)), seconds)
+
+
 def _share(drain: Callable[[], None], stop: np.ndarray, threads: int, caller_helps: bool) -> None:
     def work() -> None:
         _stop.set(stop)

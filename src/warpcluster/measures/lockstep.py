@@ -39,9 +39,8 @@ class Squared(Measure):
 
     def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         x_rows, y_rows, out = _rows(xs), _rows(ys), np.empty(len(i))
-        seconds = len(i) * self.seconds(xs.longest, ys.longest, xs.channels)
-        spans = threads.spans(len(i), threads.task_count(seconds))
-        threads.run(lambda at: _fill_listed(x_rows, y_rows, i[at], j[at], self.rooted, out[at]), spans, seconds)
+        seconds = len(i) * self.seconds(x_rows.shape[1], 0, 1)
+        threads.over(lambda at: _fill_listed(x_rows, y_rows, i[at], j[at], self.rooted, out[at]), len(i), seconds)
         return out
 
     def quick(self, x: np.ndarray, y: np.ndarray) -> float:
@@ -64,7 +63,7 @@ class Euclidean(Squared):
 
 
 def _rows(series: Collection) -> np.ndarray:
-    return series.values.reshape(len(series), -1)
+    return series.values.reshape(-1, series.longest * series.channels)
 
 
 @summing

@@ -52,7 +52,7 @@ class _Sliding(Measure):
                 lags.best_lags(x, y, i[at], j[at], correlations, reach, found.distances[at], found.lags[at])
 
         seconds = len(i) * self.seconds(xs.longest, ys.longest, xs.channels)
-        threads.run(task, threads.spans(len(i), threads.task_count(seconds)), seconds)
+        threads.over(task, len(i), seconds)
         return found
 
     def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:

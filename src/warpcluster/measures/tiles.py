@@ -92,9 +92,7 @@ class Tiling:
         draft = path.with_name(f"{path.name}.{self._fingerprint()}.part")
         path.parent.mkdir(parents=True, exist_ok=True)
         if not draft.exists() and size > (free := shutil.disk_usage(path.parent).free):
-            raise InputError(
-                f"{path} needs {size / 1e9:,.1f} GB of disk and {free / 1e9:,.1f} GB is free; try float32"
-            )
+            raise InputError(f"{path} needs {size / 1e9:,.1f} GB of disk and {free / 1e9:,.1f} GB is free; try float32")
         draft.touch()
         with draft.open("r+b") as stream:
             stream.write(header.getvalue())
