@@ -10,6 +10,7 @@ import typer
 
 import warpcluster as wc
 from warpcluster.cli import options as o
+from warpcluster.cli.compare import compare
 from warpcluster.cli.terminal import say, say_json, showing_progress
 
 app = typer.Typer(
@@ -225,6 +226,9 @@ def distances(
     if facts and out is None:
         facts["distances"] = [[cell if cell < float("inf") else None for cell in row] for row in matrix.tolist()]
     _deliver(matrix_as_csv(matrix, ids), out, [file], notes, facts)
+
+
+app.command()(compare)
 
 
 @app.command()

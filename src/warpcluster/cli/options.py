@@ -21,6 +21,10 @@ METHODS = (
     "graph, kmeans, dba, soft_dba, kshape, ksc, kasba, minibatch, kmedoids, alternate, pam, fasterpam, clara, clarans, "
     "relational, mds, alscal, agglomerative"
 )
+STUDIES = (
+    "review, review-raw, review-starts, review-windows, review-dba, review-tuning, review-warping, lloyd-starts, "
+    "lloyd-iterations, lloyd-variants, alscal, alscal-simulated"
+)
 
 File = Annotated[
     Path,

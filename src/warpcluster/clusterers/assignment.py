@@ -36,7 +36,7 @@ class Census(NamedTuple):
 
     sizes: np.ndarray
     signatures: np.ndarray  # equal for clusters with the same members
-    inertia: float
+    totals: np.ndarray  # the weighted sums of the distances, and of their squares
 
 
 class Assigner:
@@ -70,7 +70,7 @@ class Assigner:
 
     def census(self) -> Census:
         centres, labels, own = self.now
-        return Census(*_count(labels, own, self.weights, self._measure.loss_is_square, len(centres), self._first))
+        return Census(*_count(labels, own, self.weights, len(centres), self._first))
 
     def snapshot(self) -> Partition:
         return self.now
@@ -148,17 +148,18 @@ class Assigner:
 
 @kernel
 def _count(
-    labels: np.ndarray, own: np.ndarray, weights: np.ndarray, is_squared: bool, clusters: int, first: int
-) -> tuple[np.ndarray, np.ndarray, float]:
-    sizes, signatures, inertia = np.zeros(clusters, np.int64), np.zeros(clusters, np.uint64), 0.0
+    labels: np.ndarray, own: np.ndarray, weights: np.ndarray, clusters: int, first: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    sizes, signatures, totals = np.zeros(clusters, np.int64), np.zeros(clusters, np.uint64), np.zeros(2)
     for index, label in enumerate(labels):
         tag = np.uint64(first + index + 1)
         for _ in range(3):  # stirs the bits, so that sums of different members differ
             tag = (tag ^ (tag >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
         sizes[label] += 1
         signatures[label] += tag
-        inertia += weights[index] * (own[index] ** 2 if is_squared else own[index])
-    return sizes, signatures, inertia
+        totals[0] += weights[index] * own[index]
+        totals[1] += weights[index] * own[index] ** 2
+    return sizes, signatures, totals
 
 
 @kernel

@@ -15,7 +15,7 @@ from warpcluster.clusterers.lloyd import Lloyd, given
 from warpcluster.clusterers.population import Population
 from warpcluster.clusterers.shards import Shards
 from warpcluster.data.arrays import as_collection, as_weights
-from warpcluster.data.checks import InputError, check_real, check_seed, check_whole
+from warpcluster.data.checks import InputError, check_choice, check_real, check_seed, check_whole
 from warpcluster.data.collection import Collection
 from warpcluster.data.scaling import z_normalised
 
@@ -49,6 +49,8 @@ class KMeans(CentreClusterer):
     device : "cpu" or "cuda"
     client : dask.distributed.Client, optional
         Its workers share the work. It never changes the labels.
+    inertia : "auto", "sum" or "squares"
+        What to add up: the distances, or their squares. "auto" squares euclidean and ksc, as their averages do.
 
     Attributes
     ----------
@@ -58,7 +60,7 @@ class KMeans(CentreClusterer):
     cluster_centers_ : array of shape (n_clusters, length) or (n_clusters, channels, length)
         A centre keeps the length that it started with. If the lengths differ, this is a list.
     inertia_ : float
-        The weighted sum of the distances; of their squares for euclidean and ksc.
+        The weighted sum that `inertia` names.
     n_iter_ : int
 
     Examples
@@ -69,6 +71,7 @@ class KMeans(CentreClusterer):
     True
     """
 
+    inertia = "auto"
     _masses: np.ndarray  # the weight that each centre has learnt from
 
     def __init__(
@@ -85,8 +88,9 @@ class KMeans(CentreClusterer):
         n_jobs: int | None = None,
         device: str = "cpu",
         client: Any = None,
+        inertia: str = "auto",
     ) -> None:
-        self.metric, self.average = metric, average
+        self.metric, self.average, self.inertia = metric, average, inertia
         self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device, client)
 
     def _keep(self, n_clusters: int, metric_params: Any, init: Any, n_init: int, *rest: Any) -> None:
@@ -154,7 +158,9 @@ class KMeans(CentreClusterer):
         average = self._average()
         average.check(population.series)
         limits = check_whole("max_iter", self.max_iter, 1), check_real("tol", self.tol, 0)
-        lloyd = Lloyd(population, average, self._count_clusters(population.among(average.measure)), *limits)
+        lloyd = Lloyd(
+            population, average, self._count_clusters(population.among(average.measure)), *limits, self._power()
+        )
         restarts, rng = check_whole("n_init", self.n_init, 1), check_seed(self.random_state)
         if isinstance(self.init, str):
             fit = lloyd.best_of(restarts, starts.starter(self.init), rng)
@@ -178,9 +184,13 @@ class KMeans(CentreClusterer):
         lloyd.average.check(lloyd.population.series, centres)
         return centres
 
-    def _loss(self, distances: np.ndarray) -> np.ndarray:
+    def _power(self) -> int:
         assert self.measure_ is not None
-        return self.measure_.loss(distances)
+        powers = {"auto": 1 + self.measure_.loss_is_square, "sum": 1, "squares": 2}
+        return powers[check_choice("inertia", self.inertia, powers)]
+
+    def _loss(self, distances: np.ndarray) -> np.ndarray:
+        return distances ** self._power()
 
 
 class KShape(KMeans):

@@ -8,7 +8,8 @@ from warpcluster.clusterers import medoids as searches
 from warpcluster.clusterers.base import CentreClusterer
 from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, as_matrix
 from warpcluster.clusterers.exchanges import Medoids
-from warpcluster.clusterers.seeding import SEEDINGS, check_init, seed
+from warpcluster.clusterers.labels import medoids_of
+from warpcluster.clusterers.seeding import SEEDINGS, check_init, random_partition, seed
 from warpcluster.data.checks import InputError, check_choice, check_seed, check_whole
 from warpcluster.engine import threads
 from warpcluster.measures.base import Measure
@@ -31,7 +32,7 @@ class KMedoids(CentreClusterer):
         "auto" is FasterPAM up to 5,000 series and on a matrix, else CLARA on samples of 1,000 + 2k.
     metric_params : dict, optional
     init : str, or the positions of n_clusters series
-        "build", "sample", "k-means++", "greedy_k-means++" or "farthest_first".
+        "build", "sample", "partition", "k-means++", "greedy_k-means++" or "farthest_first".
         "auto" is "build" for PAM and inside CLARA, else "sample".
     n_init : int, optional
         Restarts, or CLARA's samples. By default 10; 2 for CLARANS. "build" and given positions run once.
@@ -103,7 +104,7 @@ class KMedoids(CentreClusterer):
 
     def _start(self, method: str, count: int, kept: np.ndarray) -> str | np.ndarray:
         if isinstance(self.init, str):
-            start = check_init(self.init, ("auto", "build", *SEEDINGS))
+            start = check_init(self.init, ("auto", "build", "partition", *SEEDINGS))
             return start if start != "auto" else "build" if method in ("pam", "clara") else "sample"
         given = np.asarray(self.init, dtype=object)
         are_positions = given.shape == (count,) and all(isinstance(one, int | np.integer) for one in given)
@@ -137,6 +138,8 @@ class _Search:
                 start = self.start
             elif is_build and towards is not None:
                 start = searches.build(towards, weights, self.count)
+            elif self.start == "partition":
+                start = medoids_of(among.matrix(), random_partition(len(among), self.count, own_rng))
             else:
                 start, _ = seed(self.start, among, weights, self.count, lambda distances: distances, own_rng)
             medoids = Medoids.at(start, among.towards(start), weights)

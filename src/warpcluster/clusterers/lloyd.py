@@ -37,6 +37,7 @@ class Lloyd:
     clusters: int
     max_iter: int
     tol: float
+    power: int  # of the distances in the inertia
 
     def run(self, choose: Starter, rng: np.random.Generator, on_iteration: Callable[[], None] = lambda: None) -> Fit:
         """Not every average lowers the inertia, so the loop stops on a cycle too, and keeps its best state."""
@@ -48,10 +49,11 @@ class Lloyd:
             state.recentre(self.average, stale, rng)
             state.fill_empty_clusters()
             before, now = now, state.census()
-            if now.inertia <= least:
-                best, least, best_at = state.snapshot(), now.inertia, iteration
+            inertia, inertia_before = now.totals[self.power - 1], before.totals[self.power - 1]
+            if inertia <= least:
+                best, least, best_at = state.snapshot(), inertia, iteration
             on_iteration()
-            is_flat = abs(now.inertia - before.inertia) < self.tol * min(abs(now.inertia), 1)
+            is_flat = abs(inertia - inertia_before) < self.tol * min(abs(inertia), 1)
             if is_flat or now.signatures.tobytes() in seen or iteration > best_at + _PATIENCE:
                 break
             seen.add(now.signatures.tobytes())

@@ -53,3 +53,9 @@ def seed(
         rows[len(chosen)], losses = distances[best], outcomes[best]
         chosen.append(int(candidates[best]))
     return np.array(chosen), rows
+
+
+def random_partition(series: int, clusters: int, rng: np.random.Generator) -> np.ndarray:
+    labels = rng.integers(clusters, size=series)
+    labels[rng.choice(series, clusters, replace=False)] = np.arange(clusters)  # so that none is empty
+    return labels

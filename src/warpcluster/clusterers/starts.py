@@ -6,7 +6,7 @@ import numpy as np
 
 from warpcluster.clusterers.lloyd import Lloyd, Starter
 from warpcluster.clusterers.population import Start
-from warpcluster.clusterers.seeding import SEEDINGS, check_init, seed
+from warpcluster.clusterers.seeding import SEEDINGS, check_init, random_partition, seed
 from warpcluster.data.collection import Collection
 
 
@@ -19,7 +19,12 @@ def starter(init: str) -> Starter:
 def _from_series(method: str, lloyd: Lloyd, rng: np.random.Generator) -> Start:
     population, measure = lloyd.population, lloyd.average.measure
     chosen, rows = seed(
-        method, population.among(measure.never_negative()), population.weights, lloyd.clusters, measure.loss, rng
+        method,
+        population.among(measure.never_negative()),
+        population.weights,
+        lloyd.clusters,
+        lambda distances: distances**lloyd.power,
+        rng,
     )
     return Start(
         population.take(chosen), rows.T.copy() if rows is not None and measure.never_negative() is measure else None
@@ -27,9 +32,7 @@ def _from_series(method: str, lloyd: Lloyd, rng: np.random.Generator) -> Start:
 
 
 def _from_partition(lloyd: Lloyd, rng: np.random.Generator) -> Start:
-    count = len(lloyd.population.weights)
-    labels = rng.integers(lloyd.clusters, size=count)
-    labels[rng.choice(count, lloyd.clusters, replace=False)] = np.arange(lloyd.clusters)  # so that none is empty
+    labels = random_partition(len(lloyd.population.weights), lloyd.clusters, rng)
     return Start(lloyd.population.centres_of(labels, lloyd.average, rng))
 
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from functools import cache
 from numbers import Integral
+from threading import Timer
 from typing import Any, TypeVar
 
 import numpy as np
@@ -48,6 +49,19 @@ def count() -> int:
 def stop_flag() -> np.ndarray:
     """An array whose one element is set when the caller of the running task has given up."""
     return _stop.get()
+
+
+@contextmanager
+def deadline(seconds: float | None) -> Iterator[np.ndarray]:
+    """Give up the block's jobs after this long, and set the flag."""
+    stop = np.zeros(1, np.int64)
+    timer, token = Timer(seconds or 1e6, stop.fill, [1]), _stop.set(stop)
+    timer.start()
+    try:
+        yield stop
+    finally:
+        timer.cancel()
+        _stop.reset(token)
 
 
 def check_stop() -> None:

@@ -34,9 +34,17 @@ def _on_worker(device: str, function: Callable[..., Result], *arguments: Any) ->
 
 
 def as_done(
-    client: Any, function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]], count: int, stage: str
-) -> Iterator[tuple[int, Result]]:
-    """Each task's number and result, as they finish. Only a few are under way at once, to bound the memory."""
+    client: Any,
+    function: Callable[..., Result],
+    tasks: Iterable[tuple[Any, ...]],
+    count: int,
+    stage: str,
+    raises: bool = True,
+) -> Iterator[tuple[int, Any]]:
+    """Each task's number and result, as they finish. Only a few are under way at once, to bound the memory.
+
+    Unless it `raises`, a task's error stands for its result.
+    """
     from dask.distributed import as_completed
 
     waiting, running, numbers, listener = enumerate(tasks), as_completed(loop=client.loop), {}, progress.current()
@@ -51,7 +59,7 @@ def as_done(
         start(2 * slots(client))
         for done, future in enumerate(running, 1):
             start(1)
-            yield numbers.pop(future), future.result()
+            yield numbers.pop(future), future.result() if raises or future.status != "error" else future.exception()
             if listener:
                 listener(stage, done, count)
     finally:

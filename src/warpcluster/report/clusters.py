@@ -11,7 +11,7 @@ from warpcluster.clusterers.base import Assignment
 from warpcluster.data.arrays import as_collection
 from warpcluster.data.preparation import Prepared
 from warpcluster.evaluation.choosing import Choice
-from warpcluster.report.drawing import colour, fill_page, picture
+from warpcluster.report.drawing import colour, fill_page, picture, plain
 from warpcluster.report.plots import draw_cluster, plot_k, plot_map
 
 # Limits that keep the page small at any size of data.
@@ -83,7 +83,7 @@ def _card(findings: Findings, number: int, channels: int, limits: np.ndarray | N
             if limits is not None and limits[0] < limits[1]:  # one scale for all cards
                 ax.set_ylim(min(limits[0], ax.get_ylim()[0]), max(limits[1], ax.get_ylim()[1]))
             name = (
-                findings.channel_names[channel][:20]
+                plain(findings.channel_names[channel][:20])
                 if findings.channel_names
                 else f"channel {channel}" * (channels > 1)
             )

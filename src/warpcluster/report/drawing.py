@@ -27,11 +27,16 @@ _COLOURS = (
 )
 _HOUR = 3600 * SECOND
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_PAGE_STYLE: Any = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "warpcluster", "text.parse_math": False}
+_PAGE_STYLE: Any = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "warpcluster"}
 
 
 def colour(cluster: int) -> str:
     return _COLOURS[cluster % len(_COLOURS)]
+
+
+def plain(text: Any) -> str:
+    """A user's text, short enough to fit, in which Matplotlib will see no formula."""
+    return "".join(filter(str.isprintable, str(text)))[:40].replace("\\", "/").replace("$", r"\$")
 
 
 def own_axes(ax: Any, width: float, height: float) -> Any:

@@ -22,7 +22,7 @@ from warpcluster.engine import placement
 from warpcluster.evaluation.choosing import Choice
 from warpcluster.measures.distances import align
 from warpcluster.measures.lookup import get_measure
-from warpcluster.report.drawing import GREY, INK, colour, own_axes, time_axis
+from warpcluster.report.drawing import GREY, INK, colour, own_axes, plain, time_axis
 
 _MOST_POINTS = 400
 _MOST_MEMBERS = 2000
@@ -153,7 +153,7 @@ def plot_dendrogram(model: Any, ids: Any = None, *, ax: Any = None) -> Figure:
     if not len(tree):
         raise InputError("a dendrogram needs an Agglomerative that was fitted on 2 or more series")
     count, ax = getattr(model, "estimator", model).n_clusters, own_axes(ax, 9, 4)
-    names = None if ids is None else [str(one).replace("$", r"\$") for one in ids]
+    names = None if ids is None else [plain(one) for one in ids]
     cut = tree[-count + 1, 2] if count > 1 else np.inf
     dendrogram(
         tree, 60, "lastp", color_threshold=cut, labels=names, above_threshold_color=GREY, leaf_rotation=90, ax=ax
