@@ -25,7 +25,10 @@ class Archive:
 
     def __init__(self, folder):
         self.folder = Path(folder)
-        self.core = (self.folder / "core.txt").read_text().split()
+
+    @property
+    def core(self):
+        return (self.folder / "core.txt").read_text().split()
 
     def load(self, name, parts=("TRAIN", "TEST"), normalise=True):
         """The series as an array or a list, and their classes."""

@@ -69,7 +69,7 @@ def pairwise(metric, series, window=None):
     """Each library's matrix and time."""
     results = {}
     for name, function in _matrix_functions(metric, series, window).items():
-        function(series[:2])
+        function(series[:2] if isinstance(series, list) else series[:2, ..., :100].copy())
         results[name] = timed(lambda function=function: function(series))
     return results
 
@@ -123,15 +123,46 @@ def _estimator(library, method, k, restarts, seed, start):
     }[method]()
 
 
+def _shaped(library, series):
+    return {"aeon": series[:, None], "tslearn": series[:, :, None]}.get(library, series).copy()
+
+
+def _fastest(*calls):
+    for call in calls:
+        call()
+    return min(timed(call, 0.3)[1] for call in calls)
+
+
+def align(metric, x, y):
+    import aeon.distances
+    import tslearn.metrics
+    from dtaidistance import dtw
+
+    others = [partial(tslearn.metrics.dtw_path, x, y), partial(dtw.warping_path_fast, x, y)] * (metric == "dtw")
+    return _fastest(partial(getattr(aeon.distances, f"{metric}_alignment_path"), x, y), *others)
+
+
+def average(series):
+    from aeon.clustering.averaging import elastic_barycenter_average
+    from tslearn.barycenters import dtw_barycenter_averaging
+
+    series = series.reshape(len(series), -1, series.shape[-1])
+    return _fastest(
+        partial(elastic_barycenter_average, series), partial(dtw_barycenter_averaging, series.transpose(0, 2, 1))
+    )
+
+
+def predict(library, method, series, k):
+    model = _estimator(library, method, k, 1, 0, {}).fit(_shaped(library, series))
+    return _fastest(partial(model.predict, _shaped(library, series[:1])))
+
+
 def fit(library, method, series, k, restarts, seed, start, budget=0.3):
     """The centres and the time. `start` may hold the first centres, as `init`."""
 
-    def shaped(some):
-        return {"aeon": some[:, None], "tslearn": some[:, :, None]}.get(library, some).copy()
-
     def run():
-        given = {name: shaped(centres) for name, centres in start.items()}
-        return _estimator(library, method, k, restarts, seed, given).fit(shaped(series))
+        given = {name: _shaped(library, centres) for name, centres in start.items()}
+        return _estimator(library, method, k, restarts, seed, given).fit(_shaped(library, series))
 
     model, seconds = timed(run, budget)
     centres = model.cluster_centers_ if hasattr(model, "cluster_centers_") else model.cluster_centres_

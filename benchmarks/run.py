@@ -5,13 +5,19 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as for the peers, and before NumPy loads
 
+import dissimilarities
 import distances
+import files
 import fits
+import large
+import width
 from common import Archive, Peers
 
 PARTS = [
     *(distances.distances, distances.single, distances.threads, distances.compiling, distances.neighbours),
     *(fits.medoids, fits.fits, fits.euclidean, fits.fit_threads, fits.quality),
+    *(dissimilarities.default, dissimilarities.alscal, files.files),
+    *(large.dba, large.million, large.routes, large.crop, large.long, large.workers, width.width),
 ]
 
 if __name__ == "__main__":

@@ -173,6 +173,13 @@ class TestOnWorkers:
             main(f"fit {tmp_path}/x.npy -k 3 -o {tmp_path} --json --scheduler {client.scheduler.address}".split())
         assert json.loads(capsys.readouterr().out)["sizes"] == wc.cluster(SERIES, 3).model.sizes
 
+    def test_a_comparison_with_a_time_limit(self, client):
+        sets = {"small": (SERIES, CLASSES), "large": wc.make_shapes(40, 30_000, random_state=0)}
+        wc.compare({"warm": sets["small"]}, "kmedoids", client=client)
+        small, large = wc.compare(sets, "kmedoids", client=client, time_limit=4).table.to_dicts()
+        assert small["labels"] == wc.cluster(SERIES, 3, method="kmedoids").labels.tolist()
+        assert "time limit" in large["error"]
+
     def test_killing_a_worker_changes_nothing(self, client):
         victims, model = list(client.run(os.getpid).values())[:1], wc.KMeans(6, "dtw", n_init=1, random_state=0)
 

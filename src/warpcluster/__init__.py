@@ -19,7 +19,7 @@ _HOMES = {
     "clusterers.relational": ["RelationalKMeans"],
     "clusterers.kmeans": ["KASBA", "KMeans", "KShape", "KSpectralCentroid"],
     "clusterers.kmedoids": ["KMedoids"],
-    "engine.simd": ["exp", "least", "most", "sqrt", "where"],
+    "engine.values": ["exp", "least", "most", "sqrt", "where"],
     "measures.alignment": ["Alignment"],
     "measures.base": ["parameter", "register"],
     "measures.distances": ["align", "distance", "pairwise"],

@@ -4,9 +4,11 @@ One unit of weight starts in the last cell and flows back, split as each soft mi
 What passes through cell (i, j) is its expected alignment E(i, j).
 """
 
+from typing import Any
+
 from warpcluster.engine import workspace as ws
-from warpcluster.engine.simd import Array, Value, Variable, where
 from warpcluster.engine.table import Table
+from warpcluster.engine.values import Value, Variable, where
 
 # Added in every cell, so that weights never shrink to subnormal numbers, which are very slow.
 _FLOOR = 1e-200
@@ -24,7 +26,7 @@ def sweep_backwards(table: Table) -> None:
             _sweep_row(table, arriving, i, step[ws.FIRST], step[ws.LAST])
 
 
-def _sweep_row(table: Table, arriving: Array, i: Value, first: Value, last: Value) -> None:
+def _sweep_row(table: Table, arriving: Any, i: Value, first: Value, last: Value) -> None:
     program, width, depth = table.program, table.variant.width, table.variant.depth
     assert table.variant.record
     shares = table.arrays["record"].viewed_as(table.variant.record).after(table.arrays["record_at"][i] * 2 * width)

@@ -4,11 +4,14 @@ The lanes then lie on an anti-diagonal, whose cells do not depend on each other.
 strip's bottom row. `front` is the column that its top row has reached.
 """
 
+from typing import cast
+
 from warpcluster.engine import workspace as ws
 from warpcluster.engine.recurrence import Point, Points
-from warpcluster.engine.simd import Value, Variable, least, where
+from warpcluster.engine.simd import VectorProgram
 from warpcluster.engine.steps import Step, steps
 from warpcluster.engine.table import Parts, Row, Table, either
+from warpcluster.engine.values import Value, Variable, least, where
 
 
 def sweep_diagonals(table: Table) -> None:
@@ -22,12 +25,13 @@ def sweep_diagonals(table: Table) -> None:
 class _Strip:
     def __init__(self, table: Table, row: Row, step: Step, left_border: Variable) -> None:
         self.table, self.row, self.step = table, row, step
+        self.program = cast(VectorProgram, table.program)
         self.top, self.bottom = step.top, step.top + step.height - 1
         self.scratch = table.arrays["scratch"]
         with table.program.loop(self.top, self.bottom) as i:
             left_border.value = table.border(left_border.value, table.x_at(i), i, table.x_length)
             self.scratch[i - self.top] = left_border.value
-        border = table.parts_of(self.scratch.load(0).reversed())
+        border = table.parts_of(self.program.reversed(self.scratch.load(0)))
         self.before_first = either(step.first == 1, border, table.forbidden)
         self.left = [Variable(part) for part in table.forbidden]
         self.diagonal = [Variable(part) for part in table.forbidden]
@@ -45,16 +49,16 @@ class _Strip:
         return self.table.n + self.table.m - self.table.free_ends - self.top
 
     def _advance(self, front: Value, masked: bool) -> None:
-        table, program = self.table, self.table.program
+        table, program = self.table, self.program
         j = front - (program.width - 1)
         columns = program.real(j) + program.lane_numbers()
         left, diagonal = ([part.value for part in parts] for parts in (self.left, self.diagonal))
-        up = [part.shifted(above) for part, above in zip(left, self.row[front], strict=True)]
+        up = [program.shifted(part, above) for part, above in zip(left, self.row[front], strict=True)]
         points = Points(table.variant.depth, self._xs(0), self._ys(j), self._xs(-1), self._ys(j - 1))
         lag_cost = table.arrays["lag_costs"].load(_lag_index(table, table.n + j - self.top))
         allowed = None
         if masked and table.variant.banded:
-            low, high = (table.arrays[edge].load(self.top).reversed() for edge in ("low", "high"))
+            low, high = (program.reversed(table.arrays[edge].load(self.top)) for edge in ("low", "high"))
             allowed = (low <= columns) & (columns <= high)
         parts, at = table.fill_cell(points, [diagonal, up, left], lag_cost, allowed)
         if masked:
@@ -68,7 +72,7 @@ class _Strip:
                 self._offer_ends(parts, front + self.top)
 
     def _xs(self, offset: int) -> Point:
-        return self.table.point("x", lambda channel: channel.load(self.top + offset).reversed())
+        return self.table.point("x", lambda channel: self.program.reversed(channel.load(self.top + offset)))
 
     def _ys(self, j: Value) -> Point:
         return self.table.point("y", lambda channel: channel.load(j))
@@ -95,7 +99,7 @@ def _lag_index(table: Table, place: Value) -> Value:
 
 
 def _tabulate_lags(table: Table) -> None:
-    program = table.program
+    program = cast(VectorProgram, table.program)
     with (
         program.when(table.sizes[ws.REPLANNED] > 0),
         program.loop(0, 1) as parity,

@@ -54,7 +54,7 @@ class _KernelCache:
 
 
 def machine_code(program: str) -> int:
-    """The address of a finished `simd.Program`. Its text is its key, so it cannot be stale."""
+    """The address of a finished `simd.VectorProgram`. Its text is its key, so it cannot be stale."""
     name = "sweep_" + hashlib.sha256(program.encode()).hexdigest()
     with global_compiler_lock:
         if name not in _loaded:

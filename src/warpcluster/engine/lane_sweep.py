@@ -1,10 +1,12 @@
 """The sweep for batches: one x against a different y in every lane, a tile of rows at a time."""
 
+import math
+
 from warpcluster.engine import workspace as ws
-from warpcluster.engine.plan import TILE_HEIGHTS
-from warpcluster.engine.simd import Value, Variable, most, where
+from warpcluster.engine.recurrence import Points
 from warpcluster.engine.steps import Step, steps
 from warpcluster.engine.table import Row, Table, either
+from warpcluster.engine.values import Value, Variable, most, where
 
 
 def sweep_lanes(table: Table) -> None:
@@ -12,7 +14,7 @@ def sweep_lanes(table: Table) -> None:
     _tabulate_lags(table)
     row, left_border = table.top_border()
     with steps(table, row) as step:
-        for height in TILE_HEIGHTS:
+        for height in (table.variant.tallest, math.isqrt(table.variant.tallest), 1):
             with program.when(step.height == height):
                 _Tile(table, row, step, height, left_border).sweep()
         bottom = step.top + step.height - 1
@@ -37,6 +39,7 @@ class _Tile:
     def __init__(self, table: Table, row: Row, step: Step, height: int, left_border: Variable) -> None:
         self.table, self.row, self.step = table, row, step
         self.rows = [step.top + offset for offset in range(height)]
+        self.xs = [table.x_at(i).held() for i in (step.top - 1, *self.rows)]
         before = step.first - 1
         column = [row[before]]
         for i in self.rows:
@@ -55,9 +58,10 @@ class _Tile:
         table = self.table
         old = [[part.value for part in parts] for parts in self.column]
         new = [self.row[j]]
-        gap_above = table.points_at(self.rows[0] - 1, j).gap
+        y, y_before = table.y_at(j).held(), table.y_at(j - 1).held()
+        gap_above = (self.xs[0] - y).norm()
         for offset, i in enumerate(self.rows):
-            points = table.points_at(i, j)
+            points = Points(table.variant.depth, self.xs[offset + 1], y, self.xs[offset], y_before)
             points.gap_before = self.gaps_before[offset].value
             lag_cost = table.arrays["lag_costs"].load((table.n + j - i) * table.variant.width)
             neighbours = [old[offset], new[offset], old[offset + 1]]

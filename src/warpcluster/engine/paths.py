@@ -9,7 +9,7 @@ from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
 from warpcluster.engine import threads
 from warpcluster.engine.jit import inner, kernel
-from warpcluster.engine.plan import TILE_HEIGHTS, fill
+from warpcluster.engine.plan import TALLEST_TILE, fill
 from warpcluster.engine.sweeps import Problem, Sweep, record_bytes
 from warpcluster.engine.workspace import (
     END_COLUMN,
@@ -30,7 +30,7 @@ RECORD_LIMIT = 2**31  # bytes for the records of all threads together
 
 def record_size(problem: Problem, n: int, ys: Collection, by_diagonals: bool, record: str, width: int) -> int:
     """Bytes enough to record the table of an x of n points against any of the ys."""
-    height = width if by_diagonals else TILE_HEIGHTS[0]
+    height = width if by_diagonals else TALLEST_TILE
     spread = 0 if by_diagonals else ys.longest - ys.shortest
     columns = min(problem.row_width(n, ys.longest, height) + spread, ys.longest)
     vectors = (n // width + 1) * (columns + width) if by_diagonals else n * columns

@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
-from warpcluster.engine.jit import call, inner
+import numpy as np
+
+from warpcluster.engine.jit import call, inner, kernel
 from warpcluster.engine.workspace import (
     FIRST,
     FIRST_CLEAR,
@@ -21,10 +23,12 @@ from warpcluster.engine.workspace import (
     M,
     N,
     Workspace,
+    new_workspace,
 )
 
 # Rows that share one pass along the columns. Their chains of dependent instructions overlap.
-TILE_HEIGHTS = (4, 2, 1)
+# A tile has this many, or its square root, or one.
+TALLEST_TILE = 4
 _ROUNDING = 1e-9
 
 
@@ -41,6 +45,24 @@ def fill(setup: Any, work: Workspace, channel_pass: int) -> None:
     sizes[Y_AT] = setup.width + channel_pass * setup.depth * sizes[Y_STRIDE]
     call(setup.code, work)
     sizes[REPLANNED] = 0
+
+
+@kernel
+def plans_of(setups: np.ndarray, ns: np.ndarray, ms: np.ndarray, rows: int) -> tuple[np.ndarray, ...]:
+    """For a sweep that runs elsewhere: the plan, record_at, steps, low and high of every n with every m."""
+    setup, count = setups[0], len(ns) * len(ms)
+    plan, record_at = np.zeros((count, rows * PLAN_COLUMNS), np.int64), np.zeros((count, rows), np.int64)
+    steps, low, high = np.zeros(count, np.int64), np.zeros((count, rows)), np.zeros((count, rows))
+    work = new_workspace(setup, np.zeros(1), steps, np.empty(0, np.uint8), rows, rows)
+    for at in range(count):
+        work.sizes[N], work.sizes[M] = ns[at // len(ms)], ms[at % len(ms)]
+        work.lengths[0] = work.sizes[M]
+        if setup.banded:
+            _mark_band(setup, work)
+            low[at], high[at] = work.low[:rows], work.high[:rows]
+        _plan_steps(setup, work)
+        plan[at], record_at[at], steps[at] = work.plan[: plan.shape[1]], work.record_at[:rows], work.sizes[STEPS]
+    return plan, record_at, steps, low, high
 
 
 @inner
@@ -88,12 +110,10 @@ def _swept_columns(setup: Any, work: Workspace, i: int) -> tuple[int, int]:
 
 
 @inner
-def _tile_height(room: int) -> int:
+def _tile_height(tallest: int, room: int) -> int:
     """Only a tile's bottom row is kept, so every row that a path may end in lies outside `room`."""
-    for height in TILE_HEIGHTS:
-        if height <= room:
-            return height
-    return 1
+    middle = int(math.sqrt(tallest))
+    return tallest if tallest <= room else middle if middle <= room else 1
 
 
 @inner
@@ -102,7 +122,11 @@ def _plan_steps(setup: Any, work: Workspace) -> int:
     n, pairs = work.sizes[N], setup.pairs
     steps, top, recorded = 0, 1, 0
     while top <= n:
-        height = min(setup.width, n - top + 1) if setup.by_diagonals else _tile_height(n - setup.free_ends - top + 1)
+        height = (
+            min(setup.width, n - top + 1)
+            if setup.by_diagonals
+            else _tile_height(setup.tallest, n - setup.free_ends - top + 1)
+        )
         first, _ = _swept_columns(setup, work, top)
         _, last = _swept_columns(setup, work, top + height - 1)
         first_clear, last_clear = first, last

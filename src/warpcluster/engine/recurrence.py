@@ -13,10 +13,11 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, ClassVar, Self
 
-from warpcluster.engine.simd import Operand, Program, Value, Variable, least, sqrt
+from warpcluster.engine.values import Operand, Program, Value, Variable, least, sqrt
 
 # Past this many channels a loop compiles faster than straight code, and runs almost as fast.
 _MOST_CHANNELS_UNROLLED = 12
+_MOST_CHANNELS_HELD = 3
 
 State = Any  # a Value, or a tuple of `Recurrence.parts` Values
 
@@ -26,6 +27,13 @@ class Point:
 
     def __init__(self, program: Program, channels: int, channel: Callable[[Operand], Value]) -> None:
         self._program, self._channels, self.channel = program, channels, channel
+
+    def held(self) -> Point:
+        """Read now, into registers, if there are few enough channels."""
+        if self._channels > _MOST_CHANNELS_HELD:
+            return self
+        values: Any = [self.channel(index) for index in range(self._channels)]
+        return Point(self._program, self._channels, values.__getitem__)
 
     def _each(self, combine: Callable[[Value, Operand], Value], other: Point | Operand) -> Point:
         def channel(index: Operand) -> Value:

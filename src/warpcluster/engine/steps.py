@@ -13,8 +13,8 @@ from functools import reduce
 from operator import or_
 
 from warpcluster.engine import workspace as ws
-from warpcluster.engine.simd import Value, Variable, least, most, where
 from warpcluster.engine.table import Row, Table
+from warpcluster.engine.values import Value, Variable, least, most, where
 
 _LEAST_LENGTH_TO_PRUNE = 96  # below it the search for live cells costs more than it saves
 _STRIDE = 16  # columns between two looks at whether the cells have died

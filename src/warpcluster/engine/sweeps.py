@@ -10,10 +10,11 @@ from warpcluster.engine.backward_sweep import sweep_backwards
 from warpcluster.engine.diagonal_sweep import sweep_diagonals
 from warpcluster.engine.jit import machine_code, vector_bytes
 from warpcluster.engine.lane_sweep import sweep_lanes
-from warpcluster.engine.plan import TILE_HEIGHTS
+from warpcluster.engine.plan import TALLEST_TILE
 from warpcluster.engine.recurrence import Recurrence
+from warpcluster.engine.simd import VectorProgram
 from warpcluster.engine.table import Table, Variant
-from warpcluster.engine.workspace import SETUP
+from warpcluster.engine.workspace import SETUP, field_types
 
 # A rough rate, used only to cut work into tasks.
 _CELLS_A_SECOND = 4e9
@@ -68,12 +69,13 @@ class Problem:
             depth = channels // self.passes(channels)
             variant = Variant(by_diagonals, dtype, width or self.width(by_diagonals, dtype), depth, self.banded, record)
             numbers = np.array([*self.recurrence.numbers(), 0], dtype)
-            self._sweeps[key] = Sweep(self._setup(variant, channels), numbers)
+            self._sweeps[key] = Sweep(self.setup(variant, channels, _compiled(self.recurrence, variant)), numbers)
         return self._sweeps[key]
 
-    def _setup(self, variant: Variant, channels: int) -> np.ndarray:
+    def setup(self, variant: Variant, channels: int, code: int = 0) -> np.ndarray:
         fields = {
-            "code": _compiled(self.recurrence, variant),
+            "code": code,
+            "tallest": variant.tallest,
             "by_diagonals": variant.by_diagonals,
             "width": variant.width,
             "pairs": 1 if variant.by_diagonals else variant.width,
@@ -90,7 +92,7 @@ class Problem:
         }
         return np.array([tuple(-1 if fields[name] is None else fields[name] for name in SETUP.names or ())], SETUP)
 
-    def row_width(self, n: float, m: float, height: int = TILE_HEIGHTS[0]) -> float:
+    def row_width(self, n: float, m: float, height: int = TALLEST_TILE) -> float:
         """No fewer than the columns that a sweep visits in `height` rows of an n by m table."""
         if self.slope is not None or not self.banded:
             return m
@@ -115,9 +117,10 @@ def record_bytes(record: str | None, width: int) -> int:
 def _compiled(recurrence: Recurrence, variant: Variant) -> int:
     key = (recurrence.form(), variant)
     if key not in _addresses:
-        table = Table(recurrence, variant)
+        program = VectorProgram(field_types(variant.dtype), variant.dtype, variant.width)
+        table = Table(recurrence, variant, program)
         (sweep_diagonals if variant.by_diagonals else sweep_lanes)(table)
         if variant.record not in (None, "moves"):
             sweep_backwards(table)
-        _addresses[key] = machine_code(table.program.finish())
+        _addresses[key] = machine_code(program.finish())
     return _addresses[key]

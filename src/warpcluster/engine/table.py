@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from warpcluster.engine import workspace as ws
+from warpcluster.engine.plan import TALLEST_TILE
 from warpcluster.engine.recurrence import Cell, Edge, Point, Points, Recurrence, State
-from warpcluster.engine.simd import Array, Operand, Program, Value, Variable, where
+from warpcluster.engine.values import Operand, Program, Value, Variable, where
 
 Parts = list[Value]  # a cell's state, as a list even when it is one number
 
@@ -20,12 +21,13 @@ class Variant(NamedTuple):
     depth: int
     banded: bool
     record: str | None  # "moves", or the type in which shares are kept
+    tallest: int = TALLEST_TILE
 
 
 class Row:
     """The last row filled, for every pair."""
 
-    def __init__(self, cells: Array, parts: int, variant: Variant) -> None:
+    def __init__(self, cells: Any, parts: int, variant: Variant) -> None:
         self._cells = cells.after(parts * variant.width)  # a strip starts left of column 0
         self._parts, self._pairs = parts, 1 if variant.by_diagonals else variant.width
         self._variant = variant
@@ -43,9 +45,8 @@ class Row:
 
 
 class Table:
-    def __init__(self, recurrence: Recurrence, variant: Variant) -> None:
-        self.variant = variant
-        self.program = Program(ws.field_types(variant.dtype), variant.dtype, variant.width)
+    def __init__(self, recurrence: Recurrence, variant: Variant, program: Program) -> None:
+        self.variant, self.program = variant, program
         self.arrays = self.program.arrays
         self.sizes = self.arrays["sizes"]
         numbers = [self.arrays["numbers"][index] for index in range(len(recurrence.numbers()))]
@@ -55,7 +56,7 @@ class Table:
         self.forbidden = self.parts_of(math.inf)
         self._best = [Variable(self.program.real(initial)) for initial in (math.inf, 0, 0)]
 
-    def point(self, series: str, read: Callable[[Array], Value]) -> Point:
+    def point(self, series: str, read: Callable[[Any], Value]) -> Point:
         """A point of "x" or "y"; `read` takes it from the memory of one channel."""
         start, stride = (ws.X_AT, ws.X_STRIDE) if series == "x" else (ws.Y_AT, ws.Y_STRIDE)
         first, step = self.arrays[series].after(self.sizes[start]), self.sizes[stride]
@@ -83,8 +84,8 @@ class Table:
             row[j] = self.parts_of(border.value)
         return row, Variable(origin)
 
-    def step(self, index: Value) -> Array:
-        self.program.leave_if(self.arrays["stop"].shared_flag())
+    def step(self, index: Value) -> Any:
+        self.program.leave_if_stopped()
         return self.arrays["plan"].after(index * ws.PLAN_COLUMNS)
 
     def parts_of(self, cost: Operand) -> Parts:

@@ -29,6 +29,7 @@ _LONGEST_BLIND_SECONDS = 0.2  # the main thread sees no Ctrl-C while it runs a k
 
 _NEVER = np.zeros(1, np.int64)
 _count: ContextVar[int] = ContextVar("threads", default=1)
+device: ContextVar[str] = ContextVar("device", default="cpu")  # the one setting that tasks inherit
 _stop: ContextVar[np.ndarray] = ContextVar("stop", default=_NEVER)
 
 
@@ -122,8 +123,11 @@ def over(function: Callable[[slice], Result], total: int, seconds: float) -> lis
 
 
 def _share(drain: Callable[[], None], stop: np.ndarray, threads: int, caller_helps: bool) -> None:
+    inherited = device.get()
+
     def work() -> None:
         _stop.set(stop)
+        device.set(inherited)
         try:
             drain()
         except CancelledError:

@@ -13,6 +13,7 @@ SETUP = np.dtype(
         ("by_diagonals", np.int64),
         ("width", np.int64),  # lanes in a vector
         ("pairs", np.int64),  # tables filled at once: `width`, or 1 by diagonals
+        ("tallest", np.int64),  # rows in a tile
         ("parts", np.int64),
         ("depth", np.int64),  # channels that a cell sees
         ("passes", np.int64),  # tables for each pair: one for each channel when they are independent

@@ -50,7 +50,7 @@ class Method:
 
 
 def _settings(value: Any) -> Any:
-    if hasattr(value, "fit") and not isinstance(value, type):
+    if (hasattr(value, "fit") or hasattr(value, "fit_predict")) and not isinstance(value, type):
         settings = value.get_params(deep=False) if hasattr(value, "get_params") else vars(value)
         return (
             type(value).__module__,
@@ -100,7 +100,7 @@ def _method(name: str, given: Any) -> Method:
     if isinstance(given, str):
         given = split_name(given) or {"method": given}
     if not isinstance(given, Mapping):
-        if isinstance(given, type) or not hasattr(given, "fit"):
+        if isinstance(given, type) or not (hasattr(given, "fit") or hasattr(given, "fit_predict")):
             raise InputError(f"{given!r} is no method's name, and no clusterer with a fit method")
         return Method(name, given)
     settings: dict[str, Any] = (split_name(name) or {} if "method" not in given else {}) | dict(given)

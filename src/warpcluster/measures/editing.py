@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from warpcluster.engine.recurrence import Cell, Edge, Point, Points
-from warpcluster.engine.simd import Operand, Value, least, most, sqrt, where
+from warpcluster.engine.values import Operand, Value, least, most, sqrt, where
 from warpcluster.measures.base import parameter, register
 from warpcluster.measures.elastic import Elastic
 

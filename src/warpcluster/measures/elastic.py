@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -14,15 +15,19 @@ import numpy as np
 
 from warpcluster.data.checks import InputError, check_real
 from warpcluster.data.collection import Collection
-from warpcluster.engine import batch, paths
+from warpcluster.engine import batch, paths, placement
 from warpcluster.engine.recurrence import Recurrence
-from warpcluster.engine.simd import Value
 from warpcluster.engine.sweeps import Problem
+from warpcluster.engine.values import Value
 from warpcluster.measures.alignment import Alignment
 from warpcluster.measures.base import Measure, check_samples, parameter
 
 _CONSTRAINTS = ("window", "radius", "itakura_max_slope")
 _MOST_QUICK_CELLS = 2e8  # a longer pair needs a thread of its own, so that Ctrl-C works
+
+
+def _batches() -> Any:
+    return import_module("warpcluster.engine.cuda.batch") if placement.device() == "cuda" else batch
 
 
 def _check_window(name: str, value: Any) -> float:
@@ -93,11 +98,11 @@ class Elastic(Measure, Recurrence):
     def _fill(self, xs: Collection, ys: Collection, out: np.ndarray, mirrored: bool) -> None:
         xs, ys = self.tabled(xs), self.tabled(ys)
         if mirrored:
-            batch.triangle(self.problem, xs, out)
+            _batches().triangle(self.problem, xs, out)
         elif self.symmetric and len(xs) > len(ys):  # the more numerous side fills the lanes better
-            batch.cross(self.problem, ys, xs, out.T)
+            _batches().cross(self.problem, ys, xs, out.T)
         else:
-            batch.cross(self.problem, xs, ys, out)
+            _batches().cross(self.problem, xs, ys, out)
 
     def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         return self._listed(xs, ys, i, j, "float64")
@@ -107,7 +112,7 @@ class Elastic(Measure, Recurrence):
             xs, ys, i, j = ys, xs, j, i
         out = np.empty(len(i), dtype)
         if len(out):
-            batch.listed(self.problem, self.tabled(xs), self.tabled(ys), i, j, out)
+            _batches().listed(self.problem, self.tabled(xs), self.tabled(ys), i, j, out)
         return out
 
     def quick(self, x: np.ndarray, y: np.ndarray) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from warpcluster.data.collection import Collection
 from warpcluster.engine.jit import inner, kernel, summing
-from warpcluster.engine.vectors import dot
+from warpcluster.engine.vectors import add_scaled, dot
 
 # Above the error of a float32 correlation of two unit vectors by FFT, which is about 2e-7.
 _FFT_ERROR = 4e-6
@@ -206,3 +206,15 @@ def best_lags(
             distance, lags[pair, group] = _best_lag(x, y, depth, scores, np.float32(cut), reach, fits_scale)
             total += distance
         distances[pair] = total if fits_scale else total / groups
+
+
+@kernel
+def by_every_lag(x: np.ndarray, y: np.ndarray, reach: int, fits_scale: bool) -> float:
+    """For one short pair, without the FFT. NaN if a series is too large or too small to square."""
+    x_energy, y_energy = dot(x, x), dot(y, y)
+    if not (1e-100 < x_energy < 1e100 and 1e-100 < y_energy < 1e100):
+        return np.nan
+    x_unit, y_unit = np.zeros(len(x)), np.zeros(len(y))
+    add_scaled(x_unit, 1 / math.sqrt(x_energy), x)
+    add_scaled(y_unit, 1 / math.sqrt(y_energy), y)
+    return _best_lag(x_unit, y_unit, 1, np.zeros(len(x) + len(y) - 1, np.float32), np.float32(-1), reach, fits_scale)[0]

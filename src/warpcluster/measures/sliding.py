@@ -16,6 +16,7 @@ from warpcluster.measures.alignment import Alignment
 from warpcluster.measures.base import Measure, check_samples, parameter, register
 
 _CACHED_VALUES = 2**16  # correlations in one batch of transforms
+_MOST_QUICK_PRODUCTS = 400**2
 
 
 class Matches(NamedTuple):
@@ -33,6 +34,11 @@ class _Sliding(Measure):
 
     def seconds(self, n: float, m: float, channels: int) -> float:
         return channels * ((n + m) * math.log2(n + m) * 4e-10 + 1e-7)
+
+    def quick(self, x: np.ndarray, y: np.ndarray) -> float:
+        if not 0 < len(x) * len(y) <= _MOST_QUICK_PRODUCTS or (self.needs_equal_lengths and len(x) != len(y)):
+            return math.nan
+        return lags.by_every_lag(x, y, self.reach(max(len(x), len(y))), self.fits_scale)
 
     def matches(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> Matches:
         from scipy import fft

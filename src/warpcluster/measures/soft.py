@@ -9,8 +9,8 @@ from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
 from warpcluster.engine import paths
 from warpcluster.engine.recurrence import Cell, Points
-from warpcluster.engine.simd import Value, exp2_in_parts, least, log, most, power_of_two, split_exponent
 from warpcluster.engine.sweeps import Problem
+from warpcluster.engine.values import Value, exp2_in_parts, least, log, most, power_of_two, split_exponent
 from warpcluster.measures.alignment import Alignment
 from warpcluster.measures.base import Measure, parameter, register
 from warpcluster.measures.elastic import Elastic

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from warpcluster.engine.recurrence import Cell, Edge, Points
-from warpcluster.engine.simd import Operand, Value, exp, where
 from warpcluster.engine.sweeps import Problem
+from warpcluster.engine.values import Operand, Value, exp, where
 from warpcluster.measures.base import check_samples, parameter, register
 from warpcluster.measures.derivative import OnDerivatives
 from warpcluster.measures.elastic import Elastic
