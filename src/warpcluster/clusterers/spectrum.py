@@ -27,11 +27,11 @@ def rank_weights(count: int) -> np.ndarray:
 
 
 def neighbour_count(series: int, clusters: int | None) -> int:
-    """Half a cluster, but at most 4 √n; 2 √n while the clusters are not yet counted."""
+    """Half a cluster, but at most 4 √n; √n while the clusters are not yet counted."""
     root = math.sqrt(series)
-    return int(
-        min(2 * root, max(series / 4, 2)) if clusters is None else min(max(series / (2 * clusters), 5), 4 * root)
-    )
+    if clusters is None:
+        return int(min(root, max(series / 4, 2)))
+    return int(min(max(series / (2 * clusters), 5), 4 * root))
 
 
 def link(lists: list[np.ndarray], count: int, copies: np.ndarray) -> Any:
@@ -77,8 +77,8 @@ def leading(graph: Any, count: int, rng: np.random.Generator) -> Spectrum:
 
 
 def eigengaps(values: np.ndarray) -> np.ndarray:
-    """For k = 2, 3…: how far eigenvalue k + 1 falls below k, over the root of its distance from 1."""
-    return (values[1:-1] - values[2:]) / np.sqrt(np.maximum(1 - values[2:], 1e-12))
+    """For k = 2, 3…: how far eigenvalue k + 1 falls below eigenvalue k."""
+    return values[1:-1] - values[2:]
 
 
 def most_auto_clusters(series: int) -> int:

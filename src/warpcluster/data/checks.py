@@ -9,7 +9,14 @@ import numpy as np
 
 
 class InputError(ValueError):
-    """Data or parameters that cannot be used. The message names the series, row or parameter."""
+    """Data or parameters that cannot be used. The message names the series, row or parameter.
+
+    Examples
+    --------
+    >>> check_whole("k", 0, 1)
+    Traceback (most recent call last):
+    warpcluster.data.checks.InputError: k must be a whole number of at least 1, not 0
+    """
 
 
 class UnknownColumnError(InputError):

@@ -86,7 +86,7 @@ class Table:
     def kinds(self) -> list[str]:
         """Of each column: "number", "time", "text", "list", or "missing" if it is empty."""
         count = max(_SAMPLED_CELLS // max(self.cells.width, 1), 8)
-        sample = self.cells.gather_every(len(self) // count + 1)
+        sample = self.cells[np.arange(0, len(self), len(self) // count + 1)]
         return [self._kind(at, some) for at, some in enumerate(sample)]
 
     def _kind(self, column: int, sample: pl.Series) -> str:

@@ -154,7 +154,7 @@ def _fill_blocks(
     out: np.ndarray,
 ) -> None:
     setup = setups[0]
-    longest_x, longest_y = 0, 0
+    longest_x, longest_y = np.int64(0), np.int64(0)  # a plain 0 would compile the callees once more, for that value
     for block in range(len(blocks)):
         longest_x = max(longest_x, longest_of(x_offsets, rows[blocks[block, 0] : blocks[block, 1]]))
         longest_y = max(longest_y, longest_of(y_offsets, columns[blocks[block, 2] : blocks[block, 3]]))

@@ -91,3 +91,7 @@ def vector_bytes() -> int:
     """One AVX-512 register, else one AVX register or two narrower ones."""
     features = cpu_target.target_context.codegen().magic_tuple()[2]
     return 64 if "+avx512f" in features.split(",") else 32
+
+
+def has_separate_adders() -> bool:
+    return cpu_target.target_context.codegen().magic_tuple()[1].startswith("znver")

@@ -120,7 +120,7 @@ def _tile_height(tallest: int, room: int) -> int:
 def _plan_steps(setup: Any, work: Workspace) -> int:
     """Returns how many vectors of cells the plan visits."""
     n, pairs = work.sizes[N], setup.pairs
-    steps, top, recorded = 0, 1, 0
+    steps, top, recorded = 0, np.int64(1), 0
     while top <= n:
         height = (
             min(setup.width, n - top + 1)

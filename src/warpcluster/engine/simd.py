@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -24,7 +25,8 @@ class VectorProgram:
     def __init__(self, arrays: dict[str, str], dtype: str, width: int) -> None:
         self.dtype, self.width = dtype, width
         self.vector = ir.VectorType(_ELEMENTS[dtype], width)
-        self._module = ir.Module()
+        self._module, self._additions = ir.Module(), itertools.count()
+        self._one: Value | None = None
         signature = ir.FunctionType(ir.VoidType(), [_ELEMENTS[kind].as_pointer() for kind in arrays.values()])
         self._function = ir.Function(self._module, signature, ENTRY_POINT)
         self.builder = ir.IRBuilder(self._function.append_basic_block())
@@ -32,6 +34,14 @@ class VectorProgram:
         for (name, kind), pointer in zip(arrays.items(), self._function.args, strict=True):
             pointer.add_attribute("noalias")
             self.arrays[name] = Array(self, pointer, kind)
+
+    def share_additions(self, one: Value) -> None:
+        """Send every other addition through the multipliers, as x * one + y, which rounds alike.
+
+        AMD's cores add in two of their four pipes, and most cells do little else. `one` must be read from
+        memory, or the optimiser undoes this.
+        """
+        self._one = one
 
     def finish(self) -> str:
         """The function in LLVM's language."""
@@ -42,6 +52,8 @@ class VectorProgram:
         return isinstance(code.type, ir.IntType)
 
     def apply(self, instruction: str, first: Value, second: Value) -> Value:
+        if instruction == "fadd" and self._one is not None and next(self._additions) % 2:
+            return self.math("fmuladd", first, self._one, second)
         if instruction[0] not in "<>=":
             return Value(self, getattr(self.builder, instruction)(first.code, second.code))
         compare = self.builder.icmp_signed if first.is_whole else self.builder.fcmp_ordered

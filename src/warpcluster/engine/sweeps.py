@@ -8,7 +8,7 @@ import numpy as np
 
 from warpcluster.engine.backward_sweep import sweep_backwards
 from warpcluster.engine.diagonal_sweep import sweep_diagonals
-from warpcluster.engine.jit import machine_code, vector_bytes
+from warpcluster.engine.jit import has_separate_adders, machine_code, vector_bytes
 from warpcluster.engine.lane_sweep import sweep_lanes
 from warpcluster.engine.plan import TALLEST_TILE
 from warpcluster.engine.recurrence import Recurrence
@@ -68,7 +68,7 @@ class Problem:
         if key not in self._sweeps:
             depth = channels // self.passes(channels)
             variant = Variant(by_diagonals, dtype, width or self.width(by_diagonals, dtype), depth, self.banded, record)
-            numbers = np.array([*self.recurrence.numbers(), 0], dtype)
+            numbers = np.array([*self.recurrence.numbers(), 1], dtype)
             self._sweeps[key] = Sweep(self.setup(variant, channels, _compiled(self.recurrence, variant)), numbers)
         return self._sweeps[key]
 
@@ -118,6 +118,8 @@ def _compiled(recurrence: Recurrence, variant: Variant) -> int:
     key = (recurrence.form(), variant)
     if key not in _addresses:
         program = VectorProgram(field_types(variant.dtype), variant.dtype, variant.width)
+        if has_separate_adders() and recurrence.parts == 1 and not variant.by_diagonals:
+            program.share_additions(program.arrays["numbers"][len(recurrence.numbers())])
         table = Table(recurrence, variant, program)
         (sweep_diagonals if variant.by_diagonals else sweep_lanes)(table)
         if variant.record not in (None, "moves"):

@@ -159,25 +159,28 @@ class Variable:
 
 
 def where(condition: Value, yes: Operand, no: Operand) -> Value:
-    """`yes` in the lanes where the condition holds, else `no`."""
+    """`yes` in the lanes where the condition holds, else `no`. See `register` for an example."""
     program = condition.program
     convert = next((one.like for one in (yes, no) if isinstance(one, Value)), program.real)
     return program.select(condition, convert(yes), convert(no))
 
 
 def least(first: Value, *others: Operand) -> Value:
+    """The least, in each lane. See `register` for an example."""
     for other in others:
         first = first.program.extreme("<", first, first.like(other))
     return first
 
 
 def most(first: Value, *others: Operand) -> Value:
+    """The greatest, in each lane. See `register` for an example."""
     for other in others:
         first = first.program.extreme(">", first, first.like(other))
     return first
 
 
 def sqrt(value: Value) -> Value:
+    """The square root, in each lane. See `register` for an example."""
     return value.program.math("sqrt", value)
 
 
@@ -187,7 +190,7 @@ def log(value: Value) -> Value:
 
 
 def exp(value: Value) -> Value:
-    """Levels off just short of overflow and underflow."""
+    """In each lane; it levels off just short of overflow and underflow. See `register` for an example."""
     limit = np.finfo(value.program.dtype).maxexp - 8
     fraction, exponent = exp2_in_parts(most(least(value * math.log2(math.e), limit), -limit))
     return fraction * power_of_two(exponent)
