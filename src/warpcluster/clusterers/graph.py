@@ -12,7 +12,7 @@ from warpcluster.clusterers.assignment import centre_distances
 from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, finite_matrix, first_distinct
 from warpcluster.clusterers.kmeans import KMeans
 from warpcluster.clusterers.labels import by_first_member, some_of_each
-from warpcluster.clusterers.neighbours import approximate_neighbours, exact_neighbours, nearest_columns
+from warpcluster.clusterers.neighbours import Neighbours, approximate_neighbours, exact_neighbours, nearest_columns
 from warpcluster.clusterers.referenced import MOST_REFERENCES, PerSeries, ReferenceClusterer
 from warpcluster.clusterers.views import SPLIT_COST, Frame, View
 from warpcluster.data.arrays import as_collection
@@ -24,7 +24,6 @@ from warpcluster.measures.lookup import get_measure
 
 MOST_SERIES_FOR_ALL_PAIRS = 4000
 _MOST_SERIES_IN_A_GRAPH = 30_000
-_MOST_APPROXIMATE_NEIGHBOURS = 50
 _REFERENCES_FOR_A_SAMPLE = 500  # every series outside the sample is measured against each
 _MOST_AVERAGED = 5000
 _MOST_VOTERS = 30
@@ -47,7 +46,7 @@ class GraphClustering(ReferenceClusterer):
     metric : "auto", a name from docs/measures.md, a list of names or of (name, parameters), or "precomputed"
         "auto" joins five views: msm on the values and on the slopes, sbd, ordinal patterns and the spectrum.
     n_neighbors : int or "auto"
-        "auto" is n / (2 n_clusters), at least 5 and at most 4 √n; at most 50 in an approximate search.
+        "auto" is n / (2 n_clusters), at least 5 and at most 4 √n.
     metric_params : dict, optional
         For every measure named; with "auto", for msm.
     search : "auto", "exact" or "approximate"
@@ -198,14 +197,12 @@ class GraphClustering(ReferenceClusterer):
         if size == 1:
             self.n_clusters_ = self.n_neighbors_ = 1
             return np.zeros(1, np.int64), np.ones((1, 2))
-        longest = min(
-            given or (spectrum.neighbour_count(size, 1) if is_exact else _MOST_APPROXIMATE_NEIGHBOURS), size - 1
-        )
+        longest = min(given or spectrum.neighbour_count(size, 1), size - 1)
         lists = self._neighbours(among, nodes.firsts, longest, None if is_exact else rng)
         if not is_exact:
             self.route_ = self.route_.replace("exact", "approximate nearest neighbours")
         if is_auto(self.n_clusters):
-            graph = spectrum.link(lists, given or spectrum.neighbour_count(size, None), nodes.copies)
+            graph = spectrum.link(lists, min(given or spectrum.neighbour_count(size, None), longest), nodes.copies)
             self.eigengaps_ = spectrum.eigengaps(
                 spectrum.leading(graph, spectrum.most_auto_clusters(size) + 1, rng).values
             )
@@ -220,12 +217,12 @@ class GraphClustering(ReferenceClusterer):
 
     def _neighbours(
         self, among: Dissimilarities, firsts: np.ndarray, count: int, rng: np.random.Generator | None
-    ) -> list[np.ndarray]:
+    ) -> list[Neighbours]:
         """For each view, by an approximate search if there are random numbers for one."""
         if not isinstance(among, Measured):
             return [exact_neighbours(among.matrix()[np.ix_(firsts, firsts)], count)]
 
-        def search(view: View) -> np.ndarray:
+        def search(view: View) -> Neighbours:
             seen = view.of(among.series.take_named(firsts))
             view.measure.check(seen)
             if rng is not None:

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.linalg import eigh
 from scipy.special import digamma
 
-from warpcluster.clusterers.neighbours import NOBODY
+from warpcluster.clusterers.neighbours import NOBODY, Neighbours
 from warpcluster.engine import threads
 
 MOST_AUTO_CLUSTERS = 20
@@ -34,23 +34,28 @@ def neighbour_count(series: int, clusters: int | None) -> int:
     return int(min(max(series / (2 * clusters), 5), 4 * root))
 
 
-def link(lists: list[np.ndarray], count: int, copies: np.ndarray) -> Any:
-    """Each view's (n, neighbours) list links with weight 1 / rank. A link counts most when it is returned."""
-    size, count = len(copies), min(count, lists[0].shape[1])
-    graph = sparse.csr_array((size, size))
-    for neighbours in lists:
-        known = neighbours[:, :count] != NOBODY
-        weights, starts = (
-            np.broadcast_to(rank_weights(count), known.shape)[known],
-            np.append(0, known.sum(axis=1).cumsum()),
-        )
-        out = sparse.csr_array((weights, neighbours[:, :count][known], starts), shape=graph.shape)
+def link(lists: list[Neighbours], count: int, copies: np.ndarray) -> Any:
+    """Each view links a series to `count` neighbours with weight 1 / rank. A link counts most when it is returned."""
+    graph = sparse.csr_array((len(copies),) * 2)
+    for near, far, stride in lists:
+        out = _links(near[:, :count], rank_weights(count)[: near.shape[1]])
         back = out.T.tocsr()
         graph = graph + ((out + back) / 4 + out.multiply(back).sqrt() / 2)
+        if count > near.shape[1] and far.size:
+            # The sum of 1 / rank over the ranks that each stands for.
+            strides = np.arange(min(math.ceil(count / stride), far.shape[1]))
+            out = _links(far[:, strides], np.log((strides + 1.5) / (strides + 0.5)))
+            graph = graph + (out + out.T) / 2
     # Copies would fill each other's first ranks, so a much copied series is mostly linked to itself.
     ranks_filled = np.maximum(copies / np.median(copies), 1) - 1
     share = np.minimum((digamma(ranks_filled + 1) + np.euler_gamma) / rank_weights(count).sum(), 0.999)
     return graph + sparse.diags_array(graph.sum(axis=1) * share / (1 - share))
+
+
+def _links(columns: np.ndarray, weights: np.ndarray) -> Any:
+    known = columns != NOBODY
+    parts = np.broadcast_to(weights, known.shape)[known], columns[known], np.append(0, known.sum(axis=1).cumsum())
+    return sparse.csr_array(parts, shape=(len(columns),) * 2)
 
 
 def leading(graph: Any, count: int, rng: np.random.Generator) -> Spectrum:
