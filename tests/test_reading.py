@@ -1,5 +1,6 @@
 """Files as people save them give the series of a clean one, or a message that names the cause."""
 
+import calendar
 import gzip
 import pickle
 from datetime import datetime, timedelta
@@ -64,6 +65,10 @@ SAVED = {
     "compact": long(time="%Y%m%d%H%M"),
     "date and time apart": long(time="%Y-%m-%d,%H:%M", header=("meter", "date", "time", "kWh")),
     "date and hour apart": long(time="%Y-%m-%d,%H", header=("meter", "date", "hour", "kWh")),
+    "calendar columns": long(time="%Y,%m,%d,%H", header=("meter", "year", "month", "day", "hour", "kWh")),
+    "row numbers and flags": "".join(
+        f"{at or 'id'},{line},{at % 2 if at else 'quality'}\n" for at, line in enumerate(long().splitlines())
+    ),
     "no header": long(header=None),
     "unknown names": long(header=("A", "B", "C")),
     "titles": "Export for March,,\nCreated:,2026-04-01\n\n" + long(),
@@ -133,6 +138,12 @@ ROWS = {
         None,
     ),
     "ids only": (table(None, IDS), IDS, None),
+    "class last": (table(None, values=np.c_[VALUES, [0, 1, 0, 1]]), None, list("0101")),
+    "months": (
+        table(["id", *calendar.month_abbr[1:]], [f"market{at}" for at in "1234"]),
+        [f"market{at}" for at in "1234"],
+        None,
+    ),
     "bare": (table(None), None, None),
     "ucr": (table(None, "1212", separator="\t"), None, list("1212")),
     "old ucr": (table(None, ["  1.0000000e+00"] * 4, separator="   "), None, list("1111")),
@@ -270,3 +281,23 @@ def test_a_spoilt_file_gives_series_or_a_clear_error(read, name, rng):
         except wc.InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize(
+    ("spelt", "second"),
+    [
+        ("2026Q1 2026Q2", "2026-04-01"),
+        ("Q4-2025 Q1-2026", "2026-01-01"),
+        ("2026-W01 2026-W02", "2026-01-05"),
+        ("Dec-25 Jan-26", "2026-01-01"),
+    ],
+)
+def test_periods(read, spelt, second):
+    text = "id,period,v\n" + "".join(f"{one},{period},1.5\n" for one in "ab" for period in spelt.split()[::-1])
+    assert read(text).times.spelt()[1] == second
+
+
+def test_one_series_to_split(read):
+    values = pd.Series(np.arange(48) + 0.5, pd.date_range("2026-03-01", periods=48, freq="h"))
+    for source in (values, values.to_numpy(), {"a": values}, read("kWh\n" + "".join(f"{at},5\n" for at in range(48)))):
+        assert_array_equal(wc.cluster(source, 2, split=24, normalise=False).prepared.series.values, values)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from warpcluster.data.arrays import without_padding
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection, by_series, offsets_of
 from warpcluster.data.layout import Layout
+from warpcluster.data.names import calendar_part
 from warpcluster.data.readings import DAY, SECOND, Readings, Times
 from warpcluster.data.spelling import MISSING, kind_of, tidy
 from warpcluster.data.table import Table
@@ -70,6 +72,9 @@ def _times(table: Table, layout: Layout) -> Times | None:
             table.keep(~timeless.to_numpy())
     if not layout.times or not len(table):
         return None
+    parts = {calendar_part(table.name(at)): at for at in layout.times}
+    if {"year", "month"} <= parts.keys():
+        return _from_calendar(table, parts)
     times = table.times(layout.times[0])
     for column in layout.times[1:]:
         of_day = table.times(column)
@@ -80,6 +85,22 @@ def _times(table: Table, layout: Layout) -> Times | None:
         added = of_day.stamps % (DAY + 1) if of_day.on_clock else _periods_of_a_day(of_day.stamps)
         times = Times(times.stamps // DAY * DAY + added, of_day.utc_offsets)
     return times
+
+
+def _from_calendar(table: Table, parts: dict[Any, int]) -> Times:
+    year, month, day, hour, minute = (
+        pl.Series(table.numbers([parts[name]])[0]).cast(pl.Int64, strict=False) if name in parts else absent
+        for name, absent in (("year", 0), ("month", 1), ("day", 1), ("hour", 0), ("minute", 0))
+    )
+    days = pl.select(
+        pl.format("{}-{}-{}", pl.lit(year), pl.lit(month), pl.lit(day)).str.to_date("%Y-%m-%d", strict=False)
+    )
+    stamps = days.to_series().dt.epoch("us") + (hour * 60 + minute) * 60 * SECOND
+    if stamps.has_nulls():
+        raise InputError(
+            f"{table.place(stamps.is_null().arg_true()[0], parts['month'])}: the row's date does not exist"
+        )
+    return Times(stamps.to_numpy())
 
 
 def _periods_of_a_day(numbers: np.ndarray) -> np.ndarray:
@@ -112,7 +133,9 @@ def _from_long(table: Table, layout: Layout) -> Readings:
     )
     if "" in ids:
         raise InputError(f"{table.place(int(np.argmax(codes == ids.index(''))), layout.ids[0])}: the id is missing")
-    if times is not None:
+    if times is None:
+        table.notes.append("No column holds times that can be read, so the rows are taken in their order.")
+    else:
         codes, ids = _merge_misspelt(table, codes, ids, times)
     ranking = sorted(range(len(ids)), key=lambda at: _natural(ids[at]))
     if ranking != list(range(len(ids))):

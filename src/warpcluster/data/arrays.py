@@ -1,7 +1,7 @@
 """Users' arrays and lists into a checked Collection."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ def unchecked(data: Any, channels: int | None = None) -> Collection:
     """With any NaN still in place."""
     if isinstance(data, Collection):
         return data.fresh()
+    if isinstance(data, Mapping | Iterator):
+        raise InputError(f"a {type(data).__name__} is not a list of series; make it one, or an array")
     if _is_ragged(data):
         return _from_series(list(data), channels)
     return _from_array(as_floats(data, "the data"), channels)

@@ -34,6 +34,8 @@ def read_delimited(text: bytes, options: ReadOptions) -> Table:
     if b"\n" not in text[:100_000] and b"\r" in text[:100_000]:
         text = text.replace(b"\r", b"\n")
     separator = next((one for one in _SEPARATORS if _splits(text, one)), ",")
+    if separator == "," and re.fullmatch(rb"[^,\n]+\n(-?\d+(,\d+)?\r?\n)+", b"".join(io.BytesIO(text).readlines(2000))):
+        separator = ";"  # one named column with decimal commas
     if separator == " ":
         text = re.sub(rb"(?m)^ | ?\r?$", b"", re.sub(rb"[ \t]+", b" ", text))
     elif f'{separator} "'.encode() in text[:100_000]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from warpcluster.data.checks import InputError, UnknownColumnError, check_choice
-from warpcluster.data.names import counts_positions, role_of, stem_of
+from warpcluster.data.names import calendar_part, counts_positions, role_of, stem_of
 from warpcluster.data.spelling import kind_of
 from warpcluster.data.table import Table
 
@@ -21,7 +21,7 @@ _REPEATS = 0.25  # more rows than this share with a time twice means that the id
 class Layout:
     kind: str
     ids: list[int]
-    times: list[int]  # a second one adds the time of day
+    times: list[int]  # a date and a time of day, or a year, a month and so on
     values: list[int]
     label: int | None
 
@@ -47,6 +47,7 @@ def recognise(table: Table, is_archive: bool = False) -> Layout:
         kind, given["label"] = "rows", given["label"] or claim(free[:1])
     labels = claim([at for at in free if roles[at] == "label" and not _is_measurement(table, at)])
     label = next(iter(given["label"] + labels), None)
+    claim([at for at in free if roles[at] == "remark" and not _is_measurement(table, at)])
     stamped = claim([at for at in free if table.kinds[at] == "time"])
     stamped += claim([at for at in free if roles[at] == "time" and table.kinds[at] == "number"])
     numbering = claim([at for at in free if roles[at] == "row number" and not _is_measurement(table, at)])
@@ -122,6 +123,9 @@ def _joined_times(table: Table, stamped: list[int]) -> list[int]:
     """The finest time column, or a date with its time of day."""
     if len(stamped) < 2:
         return stamped
+    parts = {calendar_part(table.name(at)): at for at in stamped if table.kinds[at] == "number"}
+    if len(parts) == len(stamped) and {"year", "month"} <= parts.keys() and None not in parts:
+        return stamped
     head = table.cells.head(100_000)
     finest = max(stamped, key=lambda at: (table.kinds[at] == "time" and _has_date(table, at), head[:, at].n_unique()))
     rest = [at for at in stamped if at != finest and not _has_date(table, at)]
@@ -190,9 +194,9 @@ def _kind(table: Table, layout: Layout, ids: list[int]) -> str:
         is_repeated = _distinct(table, layout.times) < (1 - _REPEATS) * len(table)
         return "long" if is_repeated or len(layout.values) == 1 else "columns"
     if not ids:
+        if len(layout.values) == 1:
+            return "columns"
         if table.names is None and len(layout.values) <= 3 and layout.label is None:
-            if len(layout.values) == 1:
-                return "columns"
             raise InputError(
                 f"{len(layout.values)} columns of numbers with no header could be laid out in several ways; "
                 "give --layout long, rows, columns or ucr"
@@ -224,6 +228,14 @@ def _settle_rows(table: Table, layout: Layout, candidates: list[int], are_values
             if layout.label is None and not layout.ids + candidates and _leads_with_class(table, values)
             else []
         )
+        if (
+            not extra
+            and layout.label is None
+            and len(values) > 3
+            and _is_whole(table, values[-1])
+            and not _is_whole(table, values[-2])
+        ):
+            extra = values[-1:] if _head(table, values[-1]).n_unique() > 1 else []  # a class at the end
     layout.values = [at for at in values if at not in extra]
     numbers = {at: re.findall(r"\d+", table.name(at)) for at in layout.values} if stem and not are_values_given else {}
     if numbers and all(len(found) == 1 for found in numbers.values()):  # t1, t10, t2 is how a program sorted them
@@ -252,6 +264,7 @@ def _series_key(table: Table, layout: Layout, named: list[int], others: list[int
     """The fewest columns that tell the series of a long table apart."""
     if (len(named) == 1 and not others) or not layout.times:
         return (named + others)[:1] if named or (others and table.kinds[others[0]] == "text") else []
+    named = [at for at in named if _distinct(table, [at]) < len(table)]  # not the rows' own numbers
     key = named[:1]
     found = _distinct(table, key + layout.times)
     rest = [at for at in named[1:] + others if table.kinds[at] == "text" or _is_whole(table, at)]

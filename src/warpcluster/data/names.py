@@ -10,8 +10,9 @@ _ROLES = {
     "label": r"(class|target|label|category|group|cluster|type)( (label|id|name|val|value))?",
     "time": r"(.+ )?(time ?stamp|date ?time|date|time|datum|uhrzeit|zeit|zeitstempel)"
     r"( (utc|local|s|ms|sec|step|idx|index|id|point))?"
-    r"|t|ts|ds|step|timestep|timepoint|day|hour|minute|month|year|week|period|interval",
+    r"|t|ts|ds|step|timestep|timepoint|day|hour|minute|month|year|quarter|week|period|interval",
     "id": rf"(.+ )?id|id .+|({_THINGS})(id| (no|nr|number|name|code|key))?|name|key|code|uid|uuid|lclid|mpan",
+    "remark": r"(.+ )?(status|quality|flag|valid|estimated)",
     "row number": r"|index|idx|level 0|unnamed 0|row|#",
 }
 _POSITIONS = (
@@ -26,6 +27,10 @@ def _words(name: str) -> str:
 
 def role_of(name: str) -> str | None:
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, _words(name))), None)
+
+
+def calendar_part(name: str) -> str | None:
+    return words if (words := _words(name)) in ("year", "month", "day", "hour", "minute") else None
 
 
 def stem_of(name: str) -> str | None:

@@ -6,6 +6,7 @@ import io
 import os
 import re
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +72,10 @@ def read(
 def read_options(**given: Any) -> ReadOptions:
     options = {name: one for name, one in given.items() if one is not None}
     for name in options.keys() - vars(ReadOptions()).keys():
-        raise InputError(f"there is no option {name!r}; for reading there are {', '.join(vars(ReadOptions()))}")
+        hint = "did you mean normalise?" if name == "normalize" else "a measure's parameters go in metric_params"
+        raise InputError(
+            f"there is no option {name!r}: {hint} (for reading there are {', '.join(vars(ReadOptions()))})"
+        )
     for name in options.keys() & {"id", "time", "value"}:
         options[name] = tuple(map(str, options[name] if isinstance(options[name], list | tuple) else [options[name]]))
     checks: dict[str, Any] = {
@@ -93,11 +97,16 @@ def as_readings(source: Any, options: ReadOptions) -> Readings:
             raise type(error)(f"{source}: {error}") from None
         readings.source = Path(source).expanduser().absolute()
         return readings
-    if is_frame(source):
+    if isinstance(source, Mapping):
+        series = unchecked(list(source.values()))
+        series.ids = np.array(list(map(str, source)), object)
+        return _described(series, "a dict")
+    if is_frame(source) or (hasattr(source, "reset_index") and source.dtype != object):
         return _from_table(options, frame=source)
     if isinstance(source, np.ndarray) and source.ndim == 2 and (options.layout or is_long_table(source)):
         return _from_table(options, frame=as_floats(source, "the data"))
-    return _described(unchecked(source), "an array")
+    is_one_series = isinstance(source, np.ndarray) and source.ndim == 1 and source.dtype != object
+    return _described(unchecked(source[None] if is_one_series else source), "an array")
 
 
 def _described(series: Collection, what: str) -> Readings:

@@ -23,10 +23,14 @@ _UNIT = (
 _NUMBER = re.compile(
     rf"[-+−–(]?\s?[$€£¥]?\s?-?(?:[.,]?\d(?:[\d.,'’]|\s\d{{3}})*(?:e[-+]?\d+)?|inf|infinity|∞)[-)]?(?:{_UNIT})?\)?", re.I
 )
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    r"|nov(?:ember)?|dec(?:ember)?)\.?"
+)
 _DATE = (
-    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:\d{{1,4}}(?:/\d\d?/|-\d\d?-|\. ?\d\d?\. ?)(?:\d{{4}}|\d\d?)"
-    rf"|\d{{4}}[-/]\d\d|\d\d?/\d{{4}}|(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*)?{_MONTH}[-/ ]*\d[-\d,/ a-z]*?)"
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:\d{1,4}(?:/\d\d?/|-\d\d?-|\. ?\d\d?\. ?)(?:\d{4}|\d\d?)"
+    r"|\d{4}[-/]\d\d|\d\d?/\d{4}|\d{4}[- ]?(?:q[1-4]|w\d\d)|q[1-4][- /]?\d{4}"
+    rf"|(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*)?{_MONTH}(?:[-/ ]*\d[-\d,/ a-z]*?)??)"
 )
 _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))? ?(?P<half>[ap])?(?:\.?m\.?)? ?"
@@ -142,7 +146,7 @@ def to_times(cells: pl.Series, where: Where, dayfirst: bool | None) -> tuple[Tim
     has_date = parts["date"].is_not_null()
     if (is_bad := ~has_date if has_date.any() else parts["hour"].is_null()).any():
         raise InputError(f"{place(is_bad.arg_true()[0])} is not a date or a time")
-    day_codes, dates = factorised(parts["date"].fill_null("1970-01-01").str.strip_chars_end("t, "))
+    day_codes, dates = factorised(parts["date"].fill_null("1970-01-01").str.replace(r"(\d)t$|[, ]+$", "$1"))
     days, dayfirst = _days(dates.to_list(), lambda at: place(int(np.argmax(day_codes == at))), dayfirst)
 
     def number(name: str) -> pl.Expr:
@@ -204,13 +208,23 @@ def _days(dates: list[str], place: Where, dayfirst: bool | None) -> tuple[np.nda
     days = np.empty(len(dates), np.int64)
     for at, one in enumerate(dates):
         try:
-            found = parser.parse(
-                one, default=datetime(1970, 1, 1), dayfirst=at in fields and dayfirst, yearfirst=yearfirst
-            )
+            days[at] = (_parsed(one, bool(at in fields and dayfirst), yearfirst) - date(1970, 1, 1)).days
         except (ValueError, OverflowError):
             raise InputError(f"{place(at)} is not a date") from None
-        days[at] = (found.date() - date(1970, 1, 1)).days
     return days, dayfirst
+
+
+def _parsed(text: str, dayfirst: bool, yearfirst: bool) -> date:
+    if (period := re.search(r"(q(?=\d)|w(?=\d\d))((?<=q)\d|\d\d)", text)) and (
+        year := re.search(r"\d{4}", text.replace(period[0], ""))
+    ):
+        number = int(period[2])
+        return (
+            date(int(year[0]), 3 * number - 2, 1) if period[1] == "q" else date.fromisocalendar(int(year[0]), number, 1)
+        )
+    if short := re.fullmatch(rf"({_MONTH})[- ](\d\d)", text):  # a spreadsheet's Mar-26
+        text = f"{short[1]} 20{short[2]}" if "-" in text else text
+    return parser.parse(text, default=datetime(2000, 1, 1), dayfirst=dayfirst, yearfirst=yearfirst).date()
 
 
 def numeric_times(numbers: np.ndarray, name: str) -> Times:

@@ -39,7 +39,8 @@ class Table:
     @classmethod
     def _of_pandas(cls, frame: Any, options: ReadOptions) -> "Table":
         """Column by column, since Polars' own conversion needs PyArrow."""
-        if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.to_frame("value" if frame.name is None else frame.name) if frame.ndim == 1 else frame
+        if any(frame.index.names) or not np.array_equal(frame.index, np.arange(len(frame))):
             frame = frame.reset_index(allow_duplicates=True)
         columns = []
         for at, (_, column) in enumerate(frame.items()):

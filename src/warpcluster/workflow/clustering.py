@@ -179,6 +179,7 @@ def cluster(
     ([0, 0, 1, 1], [1])
     """
     command = _as_call(data, locals())
+    k = (method_params or {}).get("n_clusters", k) if is_auto(k) else k
     count = None if is_auto(k) else check_whole("k", k, 1)
     settings = {"n_clusters": count, "metric": metric, "metric_params": metric_params}
     estimator = make_clusterer(
