@@ -212,3 +212,14 @@ def test_pruning_changes_no_bit(metric, monkeypatch):
     for one, other in zip(pruned, results(), strict=True):
         assert_array_equal(one, other)
     distances._remembered.cache_clear()
+
+
+@pytest.mark.parametrize("metric", ["dtw", "erp", "lcss", "msm", "wdtw"])
+def test_plain_arrays_take_a_short_cut_to_the_same_path(metric):
+    rng = np.random.default_rng(0)
+    for n, m in rng.integers(1, 140, (30, 2)):
+        x, y, params = rng.normal(size=n), rng.normal(size=m), [{}, {"radius": 3}, {"itakura_max_slope": 2}][n % 3]
+        quick, checked = wc.align(x, y, metric, **params), wc.align(list(x), list(y), metric, **params)
+        assert (quick.distance, quick.path.tolist()) == (checked.distance, checked.path.tolist())
+    with pytest.raises(ValueError, match="series y has inf at position 1"):
+        wc.align(np.zeros(3), np.array([0, np.inf]), metric)

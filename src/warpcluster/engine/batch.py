@@ -1,6 +1,6 @@
 """Distances of many pairs: pack them into lanes, cut the work into tasks, and run it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from warpcluster.engine import threads
 from warpcluster.engine.jit import inner, kernel
 from warpcluster.engine.plan import fill
 from warpcluster.engine.sweeps import Problem, lane_count
-from warpcluster.engine.workspace import new_workspace, put_x, put_ys
+from warpcluster.engine.workspace import Workspace, new_workspace, put_x, put_ys
 
 # By diagonals one pair costs about as much as this many lanes of a batch.
-LANES_PER_SINGLE_PAIR = 2.5
+LANES_PER_SINGLE_PAIR = 2
 _LARGEST = LARGEST_VALUE["float64"]
 
 
@@ -42,10 +42,14 @@ def cross(problem: Problem, xs: Collection, ys: Collection, out: np.ndarray) -> 
 def triangle(problem: Problem, xs: Collection, out: np.ndarray) -> None:
     """Fill a symmetric matrix, working out each pair once."""
     order = by_length(xs)
-    lanes = _lanes(len(xs), 1, out.dtype.name)
-    ends = np.arange(len(xs), 0, -lanes)  # the block with spare lanes gets the fewest rows
-    batch = _Batch(order, order, order * len(xs), order, _blocks(0, ends, np.maximum(ends - lanes, 0), ends))
+    skipped, lanes = int(problem.recurrence.is_zero_to_itself), lane_count(out.dtype.name)
+    ends = np.arange(len(xs), skipped, -lanes)  # the block with spare lanes gets the fewest rows
+    if len(xs) * (len(xs) + 1 - 2 * skipped) / 2 * LANES_PER_SINGLE_PAIR < (ends - skipped).sum() * lanes:
+        ends, lanes = np.arange(len(xs), skipped, -1), 1
+    batch = _Batch(order, order, order * len(xs), order, _blocks(0, ends - skipped, np.maximum(ends - lanes, 0), ends))
     _run(problem, xs, xs, batch, lanes, out.ravel(), mirror_step=len(xs))
+    if skipped:
+        np.fill_diagonal(out, 0)
 
 
 def listed(problem: Problem, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, out: np.ndarray) -> None:
@@ -69,7 +73,7 @@ def by_length(collection: Collection) -> np.ndarray:
 
 
 def _lanes(pairs: int, distinct_xs: int, dtype: str) -> int:
-    return lane_count(dtype) if pairs >= LANES_PER_SINGLE_PAIR * distinct_xs else 1
+    return lane_count(dtype) if pairs * LANES_PER_SINGLE_PAIR >= lane_count() * distinct_xs else 1
 
 
 def _blocks(*columns: np.ndarray | int) -> np.ndarray:
@@ -178,18 +182,23 @@ def _fill_blocks(
 
 @kernel
 def _fill_single(setups: np.ndarray, numbers: np.ndarray, stop: np.ndarray, x: np.ndarray, y: np.ndarray) -> float:
+    return filled_single(setups[0], numbers, stop, np.empty(0, np.uint8), x, y).result[0]
+
+
+@kernel
+def filled_single(
+    setup: Any, numbers: np.ndarray, stop: np.ndarray, record: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> Workspace:
+    """The workspace after one unchecked pair. Its distance is NaN if a value is not usable."""
     usable = True
     for value in x:
         usable &= abs(value) <= _LARGEST
     for value in y:
         usable &= abs(value) <= _LARGEST
-    if not usable:
-        return np.nan
-    setup, n, m = setups[0], len(x), len(y)
-    work = new_workspace(setup, numbers, stop, np.empty(0, np.uint8), n, m)
-    y_offsets = np.zeros(2, np.int64)
-    y_offsets[1] = m
-    put_x(setup, work, x, y_offsets[0], n)
-    put_ys(setup, work, y, y_offsets, y_offsets[:1])
-    fill(setup, work, y_offsets[0])
-    return work.result[0]
+    work, y_offsets = new_workspace(setup, numbers, stop, record, len(x), len(y)), np.zeros(2, np.int64)
+    y_offsets[1], work.result[0] = len(y), np.nan
+    if usable:
+        put_x(setup, work, x, y_offsets[0], len(x))
+        put_ys(setup, work, y, y_offsets, y_offsets[:1])
+        fill(setup, work, y_offsets[0])
+    return work

@@ -1,5 +1,6 @@
 """Compiling with Numba: Python functions, and the vector code that the sweeps write."""
 
+import functools
 import hashlib
 from collections.abc import Callable
 from typing import Any
@@ -87,6 +88,7 @@ def call(_: Any, address: Any, arrays: Any) -> Any:
     return types.void(types.int64, arrays), emit
 
 
+@functools.cache
 def vector_bytes() -> int:
     """One AVX-512 register, else one AVX register or two narrower ones."""
     features = cpu_target.target_context.codegen().magic_tuple()[2]

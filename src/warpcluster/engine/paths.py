@@ -8,6 +8,7 @@ from warpcluster.data import memory
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
 from warpcluster.engine import threads
+from warpcluster.engine.batch import filled_single
 from warpcluster.engine.jit import inner, kernel
 from warpcluster.engine.plan import TALLEST_TILE, fill
 from warpcluster.engine.sweeps import Problem, Sweep, record_bytes
@@ -56,6 +57,11 @@ def best_paths(problem: Problem, pair: Collection) -> tuple[float, list[np.ndarr
     counts = np.empty((len(steps), 1), np.int64)
     distance = _run(problem, pair, _trace_pair, *sweep, record, steps, counts)
     return distance, [cells[count::-1, 0] for cells, (count,) in zip(steps, counts, strict=True)]
+
+
+def single_path(problem: Problem, x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
+    """`best_paths` of two short one-channel float64 series, with the least overhead. NaN if a value is not usable."""
+    return _trace_single(*problem.sweep(1, True, record="moves"), threads.stop_flag(), x, y)
 
 
 def expected_alignments(problem: Problem, pair: Collection) -> tuple[float, np.ndarray]:
@@ -167,3 +173,15 @@ def _expect_pair(
                 if not setups[0].banded or work.low[i] <= j <= work.high[i]:
                     expected[channel_pass, i - 1, j - 1] = max(weights[2 * (work.record_at[i] + j)], 0.0)
     return total
+
+
+@kernel
+def _trace_single(
+    setups: np.ndarray, numbers: np.ndarray, stop: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> tuple[float, np.ndarray]:
+    setup, n, m = setups[0], len(x), len(y)
+    record = np.empty((n // setup.width + 1) * (m + setup.width + 1) * setup.record_bytes, np.uint8)
+    steps, counts = np.zeros((n + m + 1, 1, 2), np.int64), np.zeros(1, np.int64)
+    work = filled_single(setup, numbers, stop, record, x, y)
+    trace(setup, work, len(counts), steps, counts)
+    return work.result[0], steps[counts[0] :: -1, 0]

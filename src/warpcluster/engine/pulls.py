@@ -4,6 +4,7 @@ The pull on point t of the centre z is the weighted sum of y_j - z_t over the po
 and its mass is the sum of their weights. Under a soft minimum, the gradient is -2 times the pull.
 """
 
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Aligner:
         by_diagonals, width = False, lane_count()
         too_large = record_size(problem, length, members, False, record, width) > _LARGEST_LANE_RECORD[record]
         if record == "moves":
-            by_diagonals = one_by_one or too_large or len(members) < LANES_PER_SINGLE_PAIR
+            by_diagonals = one_by_one or too_large or len(members) * LANES_PER_SINGLE_PAIR < width
             width = problem.width(by_diagonals)
         elif too_large:
             width = 1
@@ -67,16 +68,18 @@ class Aligner:
         count = len(self._members)
         distances = np.zeros(count)
         sums = np.zeros((-(-count // self._chunk), 2, *centre.shape))
-        flat = Collection.of(centre[None]).values
+        flat = centre.ravel().view()
+        flat.setflags(write=False)  # as a collection's values are, or the kernel would compile again
 
         def task(span: slice) -> None:
             order = self._order[span.start * self._chunk : span.stop * self._chunk]
             self._call(_sum_pulls, flat, order, self._chunk, distances, sums[span])
 
         seconds = self._member_seconds * count
-        with threads.using(min(threads.count(), max(RECORD_LIMIT // self._record_size, 1))):
-            threads.run(task, threads.spans(len(sums), threads.task_count(seconds)), seconds)
-        return Pulls(distances, *sums.sum(axis=0))
+        most_threads = max(RECORD_LIMIT // self._record_size, 1)
+        with threads.using(most_threads) if most_threads < threads.count() else nullcontext():
+            threads.over(task, len(sums), seconds)
+        return Pulls(distances, *(sums[0] if len(sums) == 1 else sums.sum(axis=0)))
 
     def distances(self, centre: np.ndarray) -> np.ndarray:
         """Without the paths, which is faster."""

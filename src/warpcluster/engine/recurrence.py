@@ -17,6 +17,7 @@ from warpcluster.engine.values import Operand, Program, Value, Variable, least, 
 
 # Past this many channels a loop compiles faster than straight code, and runs almost as fast.
 _MOST_CHANNELS_UNROLLED = 12
+_CHANNELS_IN_A_TURN = 6
 _MOST_CHANNELS_HELD = 3
 
 State = Any  # a Value, or a tuple of `Recurrence.parts` Values
@@ -55,11 +56,15 @@ class Point:
 
     def sum(self) -> Value:
         if self._channels <= _MOST_CHANNELS_UNROLLED:
-            return reduce(lambda total, term: term + total, map(self.channel, range(self._channels)))
-        total = Variable(self._program.real(0))
-        with self._program.loop(0, self._channels - 1) as index:
-            total.value += self.channel(index)
+            return self._sum_of(0, self._channels)
+        looped = self._channels - 1 - (self._channels - 1) % _CHANNELS_IN_A_TURN
+        total = Variable(self._sum_of(looped, self._channels - looped))
+        with self._program.loop(0, looped - 1, _CHANNELS_IN_A_TURN) as first:
+            total.value += self._sum_of(first, _CHANNELS_IN_A_TURN)  # which need not wait for the total
         return total.value
+
+    def _sum_of(self, first: Operand, count: int) -> Value:
+        return reduce(lambda total, term: term + total, (self.channel(first + at) for at in range(count)))
 
     def dot(self, other: Point) -> Value:
         return (self * other).sum()
@@ -126,6 +131,7 @@ class Recurrence:
 
     parts: ClassVar[int] = 1  # numbers in a cell's state
     never_falls: ClassVar[bool] = False  # no cell is less than the one it comes from, which allows pruning
+    is_zero_to_itself: ClassVar[bool] = False  # so a matrix need not work out its diagonal
     fills_outside_band: ClassVar[bool] = False  # the cell reads `allowed` itself, and is never forced to +inf
     lag_cost_is_weight: ClassVar[bool] = False  # it multiplies the gap, so averages must weigh by it too
 

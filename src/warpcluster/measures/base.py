@@ -149,6 +149,10 @@ class Measure:
         """The distance of two unchecked flat float64 series, or NaN to ask for the checked route."""
         return math.nan
 
+    def quick_alignment(self, x: np.ndarray, y: np.ndarray) -> Alignment | None:
+        """Likewise; None asks for the checked route."""
+        return None
+
     def align(self, pair: Collection) -> Alignment:
         raise NotImplementedError
 

@@ -38,8 +38,7 @@ def distance(x: Any, y: Any, metric: str | Measure = "dtw", **params: Any) -> fl
     """
     measure = _measure(metric, params)
     if _is_plain(x) and _is_plain(y):
-        # A copy, if need be, saves compiling for strided and for read-only arrays too.
-        value = measure.quick(x if x.flags.carray else x.copy(), y if y.flags.carray else y.copy())
+        value = measure.quick(_compact(x), _compact(y))
         if value == value:
             return value
     pair = as_pair(x, y)
@@ -115,13 +114,21 @@ def align(x: Any, y: Any, metric: str | Measure = "dtw", **params: Any) -> Align
     >>> align([0, 1, 2], [0, 1, 1, 2]).path.tolist()
     [[0, 0], [1, 1], [1, 2], [2, 3]]
     """
-    measure, pair = _measure(metric, params), as_pair(x, y)
+    measure = _measure(metric, params)
+    if _is_plain(x) and _is_plain(y) and (found := measure.quick_alignment(_compact(x), _compact(y))):
+        return found
+    pair = as_pair(x, y)
     measure.check(pair)
     return measure.align(pair)
 
 
 def _is_plain(series: Any) -> bool:
     return type(series) is np.ndarray and series.ndim == 1 and series.dtype is _FLOAT64
+
+
+def _compact(series: np.ndarray) -> np.ndarray:
+    """A copy, if need be, saves compiling for strided and for read-only arrays too."""
+    return series if series.flags.carray else series.copy()
 
 
 def _precision(dtype: Any) -> str:

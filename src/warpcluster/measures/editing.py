@@ -12,7 +12,7 @@ from warpcluster.measures.elastic import Elastic
 
 class _WithGaps(Elastic):
     symmetric = True
-    has_gaps = True
+    has_gaps = is_zero_to_itself = True
     average = "resampled_mean"  # a skipped point is aligned to nothing, so there is no barycentre
 
 
@@ -80,7 +80,7 @@ class Msm(Elastic):
     """Move, split, merge (Stefan, Athitsos and Das 2013; several channels as in Shifaz et al. 2023)."""
 
     name = "msm"
-    never_falls = True
+    never_falls = is_zero_to_itself = True
     symmetric = True
     c: float = parameter(1.0, minimum=0)
     independent: bool = parameter(True)
@@ -111,7 +111,7 @@ class Twe(Elastic):
     """Time warp edit (Marteau 2009), with the indices as time stamps."""
 
     name = "twe"
-    never_falls = True
+    never_falls = is_zero_to_itself = True
     symmetric = True
     nu: float = parameter(0.001, minimum=0)
     lmbda: float = parameter(1.0, minimum=0)

@@ -120,6 +120,16 @@ class Elastic(Measure, Recurrence):
             return math.nan
         return batch.single(self.problem, x, y)
 
+    def quick_alignment(self, x: np.ndarray, y: np.ndarray) -> Alignment | None:
+        if (
+            self.parts > 1
+            or type(self).tabled is not Elastic.tabled
+            or not 0 < len(x) * len(y) < _MOST_QUICK_CELLS / 20
+        ):
+            return None
+        distance, cells = paths.single_path(self.problem, x, y)
+        return Alignment(distance, [self._path(cells)]) if distance < math.inf else None
+
     def align(self, pair: Collection) -> Alignment:
         distance, tables = paths.best_paths(self.problem, self.tabled(pair))
         found = [self._path(cells) if distance < math.inf else np.empty((0, 2), np.int64) for cells in tables]

@@ -10,7 +10,7 @@ import numpy as np
 
 from warpcluster.data.collection import Collection
 from warpcluster.engine.jit import inner, kernel, summing
-from warpcluster.engine.vectors import add_scaled, dot
+from warpcluster.engine.vectors import dot
 
 # Above the error of a float32 correlation of two unit vectors by FFT, which is about 2e-7.
 _FFT_ERROR = 4e-6
@@ -58,6 +58,19 @@ def _keep_norms(units: np.ndarray, norms: np.ndarray) -> None:
                     as_y[lag] = as_x[-lag] = math.sqrt(head)
 
 
+@inner
+def _scale_to_unit(group: np.ndarray, unit: np.ndarray) -> None:
+    peak = 0.0
+    for value in group:
+        peak = max(peak, abs(value))
+    if peak > 0:
+        for t in range(len(unit)):
+            unit[t] = group[t] / peak  # so that tiny values do not square to 0
+        norm = math.sqrt(dot(unit, unit))
+        for t in range(len(unit)):
+            unit[t] /= norm
+
+
 @kernel
 def _units(values: np.ndarray, offsets: np.ndarray, groups: int, padded: np.ndarray) -> np.ndarray:
     units = np.zeros(len(values))
@@ -66,16 +79,7 @@ def _units(values: np.ndarray, offsets: np.ndarray, groups: int, padded: np.ndar
         length = offsets[index + 1] - offsets[index]
         start, size = offsets[index] * channels, length * channels // groups
         for first in range(start, start + groups * size, size):
-            group, unit = values[first : first + size], units[first : first + size]
-            peak = 0.0
-            for value in group:
-                peak = max(peak, abs(value))
-            if peak > 0:
-                for t in range(size):
-                    unit[t] = group[t] / peak  # so that tiny values do not square to 0
-                norm = math.sqrt(dot(unit, unit))
-                for t in range(size):
-                    unit[t] /= norm
+            _scale_to_unit(values[first : first + size], units[first : first + size])
         for channel in range(channels):
             for t in range(length):
                 value = units[start + channel * length + t]
@@ -215,6 +219,6 @@ def by_every_lag(x: np.ndarray, y: np.ndarray, reach: int, fits_scale: bool) -> 
     if not (1e-100 < x_energy < 1e100 and 1e-100 < y_energy < 1e100):
         return np.nan
     x_unit, y_unit = np.zeros(len(x)), np.zeros(len(y))
-    add_scaled(x_unit, 1 / math.sqrt(x_energy), x)
-    add_scaled(y_unit, 1 / math.sqrt(y_energy), y)
+    _scale_to_unit(x, x_unit)
+    _scale_to_unit(y, y_unit)
     return _best_lag(x_unit, y_unit, 1, np.zeros(len(x) + len(y) - 1, np.float32), np.float32(-1), reach, fits_scale)[0]

@@ -14,7 +14,7 @@ from warpcluster.measures.elastic import Elastic
 class _SquaredWarping(Elastic):
     symmetric = True
     is_sum_of_squares = True
-    never_falls = True
+    never_falls = is_zero_to_itself = True
 
     def cell(self, at: Cell) -> Value:
         return at.squared_gap + at.best(at.diagonal, at.up, at.left)
@@ -77,7 +77,7 @@ class Symmetric2Dtw(Elastic):
     """The default of R's dtw package: gaps are not squared, and a diagonal step counts twice."""
 
     name = "dtw_symmetric2"
-    never_falls = True
+    never_falls = is_zero_to_itself = True
     symmetric = True
     normalize: bool = parameter(True)
 
