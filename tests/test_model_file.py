@@ -1,8 +1,10 @@
 import json
 import zipfile
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from conftest import shapes
 from numpy.testing import assert_allclose, assert_array_equal
@@ -90,3 +92,34 @@ def test_spoilt_settings_give_a_clear_error_or_labels(tmp_path, rng):
         except wc.InputError:
             outcomes.add("refused")
     assert outcomes == {"i", "refused"}
+
+
+def meters(zone="Europe/Berlin"):
+    times = pl.datetime_range(
+        datetime(2026, 6, 1), datetime(2026, 6, 12, 23), "1h", time_zone="Europe/Berlin", eager=True
+    )
+    values = shapes(12)[0].ravel()
+    return pl.DataFrame({"meter": "a", "time": times.dt.convert_time_zone(zone), "kWh": values, "solar": values[::-1]})
+
+
+def test_new_values_are_found_by_name():
+    both, second = wc.cluster(meters(), 3, split="day"), wc.cluster(meters(), 3, split="day", value=4)
+    for result in (both, second):
+        assert_array_equal(result.predict(meters().select("solar", "kWh", "time", id="meter")), result.labels)
+        with pytest.raises(wc.InputError, match="no value column 'solar'"):
+            result.predict(meters().rename({"solar": "export"}))
+    assert len(both.predict(meters().with_columns(solar=0.0))) == 12
+
+
+def test_new_times_in_another_zone():
+    result = wc.cluster(meters(), 3, split="day")
+    with pytest.raises(wc.InputError, match=r"\+0 h from UTC, but the fitted ones were \+2 h.*--timezone"):
+        result.predict(meters("UTC"))
+    assert_array_equal(result.predict(meters("UTC"), timezone="Europe/Berlin"), result.labels)
+    assert len(result.predict(meters().with_columns(pl.col("time").dt.offset_by("6mo")))) == 12
+
+
+def test_the_names_of_series_in_columns_are_not_stored():
+    names = [f"secret{at}" for at in range(6)]
+    result = wc.cluster(pl.DataFrame(shapes(6)[0].T, names).with_row_index("time"), 3, value=names)
+    assert b"secret" not in result.model.encoded()

@@ -139,3 +139,21 @@ def test_a_mistyped_year_costs_no_memory():
         prepare(table, resample="1min")
     with pytest.raises(wc.InputError, match="no series is usable"):
         prepare(table)
+
+
+def test_a_sum_does_not_dip_where_readings_are_missing():
+    table = readings(hours(datetime(2026, 1, 1), 96, 15), np.ones(96)).filter(~pl.int_range(96).is_between(8, 10))
+    assert prepare(table, resample="1h", combine="sum").series.values.tolist() == [4] * 24
+
+
+def test_a_split_by_count_follows_months_and_business_days():
+    months = prepare(readings([date(2001 + at // 12, at % 12 + 1, 1) for at in range(36)]), split=12)
+    assert months.ids.tolist() == ["a/2001-01-01", "a/2002-01-01", "a/2003-01-01"]
+    days = readings([day for day in hours(datetime(2026, 3, 2), 56, 1440) if day.weekday() < 5])
+    for prepared in (prepare(days), prepare(days, split=10)):
+        assert_array_equal(prepared.series.values, np.arange(40))
+
+
+def test_a_row_that_ends_early_under_clock_times_has_a_gap():
+    rows = pl.DataFrame({"id": ["a", "b"]} | {f"{hour}:00": [1.5, 2.5 if hour < 12 else None] for hour in range(24)})
+    assert list(prepare(rows).reasons) == [1]

@@ -253,7 +253,7 @@ def test_options_settle_doubt(read):
     assert read(AMBIGUOUS_DATES, dayfirst=True).times.spelt()[:2] == ["2026-04-03", "2026-04-04"]
     assert read(AMBIGUOUS_DATES, dayfirst=False).times.spelt()[:2] == ["2026-03-04", "2026-04-04"]
     assert [read(AMBIGUOUS_NUMBERS, decimal=mark).values[0] for mark in ",."] == [1.234, 1234]
-    with pytest.raises(wc.InputError, match="--value names 'kW', but the columns are meter, timestamp, kWh"):
+    with pytest.raises(wc.InputError, match="no value column 'kW' among meter, timestamp, kWh"):
         read(long(), value="kW")
 
 
@@ -301,3 +301,20 @@ def test_one_series_to_split(read):
     values = pd.Series(np.arange(48) + 0.5, pd.date_range("2026-03-01", periods=48, freq="h"))
     for source in (values, values.to_numpy(), {"a": values}, read("kWh\n" + "".join(f"{at},5\n" for at in range(48)))):
         assert_array_equal(wc.cluster(source, 2, split=24, normalise=False).prepared.series.values, values)
+
+
+def test_every_id_column_counts_and_an_audit_time_does_not():
+    keys = [(store, "tea") for store in range(10)] + [(0, "cake")]
+    rows = [
+        (*key, TIMES[at], at + 0.5, TIMES[0] - timedelta(seconds=12 * number + at))
+        for number, key in enumerate(keys)
+        for at in range(12)
+    ]
+    series = wc.read(pl.DataFrame(rows, ["store", "item", "time", "sales", "updated_at"], orient="row"))
+    assert_array_equal(series.arrays(), [np.arange(12) + 0.5] * 11)
+
+
+def test_short_years(read):
+    monthly = "id,date,v\n" + "".join(f"a,15/{at % 12 + 1:02}/{22 + at // 12},{at}\n" for at in range(36))
+    daily = "id,date,v\n" + "".join(f"a,26-03-{at + 1:02},{at}\n" for at in range(9))
+    assert [read(text).times.spelt()[1] for text in (monthly, daily)] == ["2022-02-15", "2026-03-02"]

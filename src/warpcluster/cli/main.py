@@ -121,6 +121,7 @@ def predict(
             help="A .csv file, or a folder for labels.csv. By default the labels are printed.",
         ),
     ] = None,
+    timezone: o.Timezone = None,
     layout: o.Layout = None,
     id: o.Id = None,
     time: o.Time = None,
@@ -142,12 +143,12 @@ def predict(
     reading = o.picked(locals(), o.READING)
     from warpcluster.data.writing import as_csv
 
-    if out is not None and out.suffix.lower() != ".csv":  # beside a model, labels.csv is that fit's own
+    if out is not None and _is_folder(out):  # beside a model, labels.csv is that fit's own
         out /= "predictions.csv" if (out / "model.wcm").exists() else "labels.csv"
     with o.connected(scheduler) as client, showing_progress():
         loaded = wc.load(model)
         loaded.estimator.set_params(n_jobs=jobs, device=device, client=client)
-        found = loaded.assign(file, **reading)
+        found = loaded.assign(file, timezone, **reading)
     frame = found.to_frame()
     _deliver(
         as_csv(frame),
@@ -204,7 +205,7 @@ def distances(
     from warpcluster.measures.lookup import get_measure
 
     is_binary = out is not None and out.suffix.lower() == ".npy"
-    out = out / "distances.csv" if out and not is_binary and out.suffix.lower() != ".csv" else out
+    out = out / "distances.csv" if out and not is_binary and _is_folder(out) else out
     check_outputs([out] if out else [], [file])
     measure = get_measure(metric or "dtw", o.assignments("--param", param))
     with o.connected(scheduler) as client, showing_progress():
@@ -243,6 +244,12 @@ def example(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path("demo"
             raise wc.InputError(f"{path} exists and holds other data; choose another folder")
     write_all(files)
     say([f"Wrote {' and '.join(map(str, files))}."])
+
+
+def _is_folder(out: Path) -> bool:
+    if out.suffix.lower() in (".parquet", ".xlsx", ".json", ".tsv", ".txt", ".npy"):
+        raise wc.InputError(f"{out}: this is written as CSV; name a .csv file or a folder")
+    return out.suffix.lower() != ".csv"
 
 
 def _facts(found: Any) -> dict[str, Any]:

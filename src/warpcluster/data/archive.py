@@ -44,7 +44,7 @@ class Dataset:
             steps = Preparation(max_gap=2**40)
             prepared, _ = steps.even(given if isinstance(given, Readings) else Readings.around(unchecked(given)))
             steps.fill(prepared)
-            if classes is None or len(classes) != len(prepared.ids):
+            if classes is None or len(classes) != len(prepared.ids) or "" in set(classes):
                 raise InputError(f"{name} needs a known class for each series, in a column named label")
             filled.append((prepared.series, np.asarray(classes)[prepared.kept].astype(str)))
         series, classes = zip(*filled, strict=True)

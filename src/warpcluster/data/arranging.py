@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,11 @@ from warpcluster.data.arrays import without_padding
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection, by_series, offsets_of
 from warpcluster.data.layout import Layout
-from warpcluster.data.names import calendar_part
-from warpcluster.data.readings import DAY, SECOND, Readings, Times
+from warpcluster.data.names import calendar_part, is_total
+from warpcluster.data.readings import DAY, SECOND, Readings, ReadOptions, Times
 from warpcluster.data.spelling import MISSING, kind_of, tidy
 from warpcluster.data.table import Table
 
-_TOTALS = r"^(grand |sub)?(total|sum|summe|gesamt|average|mean)s?:?$"
 _FOOTER_ROWS = 5
 
 
@@ -33,8 +33,25 @@ def arrange(table: Table, layout: Layout) -> Readings:
     roles = "; ".join(f"{role}: {_names(table, columns)}" for role, columns in parts.items() if columns)
     title = {"long": "a long table", "rows": "a series in each row", "columns": "a series in each column"}[layout.kind]
     readings.notes = (f"Read {readings.describe()} as {title} ({roles}).", *table.notes)
-    readings.options = table.options
+    readings.options = _for_later_files(table, layout)
     return readings
+
+
+def _for_later_files(table: Table, layout: Layout) -> ReadOptions:
+    """Columns by name, since a later file may order them otherwise, or have too few rows to tell their jobs."""
+    options = table.options
+
+    def names(columns: list[int]) -> tuple[str, ...] | None:
+        return (
+            tuple(table.names[at] for at in columns) if table.names and all(table.names[at] for at in columns) else None
+        )
+
+    if layout.kind == "columns":  # its values' names are ids
+        return replace(options, value=None)
+    was_a_choice = layout.kind == "long" and (options.value or len(layout.values) > 1)
+    return replace(
+        options, id=names(layout.ids) or options.id, value=(was_a_choice and names(layout.values)) or options.value
+    )
 
 
 def _names(table: Table, columns: list[int]) -> str:
@@ -49,9 +66,9 @@ def _drop_footer(table: Table, layout: Layout) -> None:
     count = 0
     for cells in reversed(last.rows()):
         texts = [(cell or "").strip() for cell in cells]
-        is_total = any(re.match(_TOTALS, text, re.I) for text in texts[:3])
+        sums_up = any(map(is_total, texts[:3]))
         is_remark = sum(map(bool, texts)) == 1 and (" " in max(texts, key=len) or layout.kind != "rows")
-        if not (is_total or (is_remark and kind_of(max(texts, key=len)) == "text")):
+        if not (sums_up or (is_remark and kind_of(max(texts, key=len)) == "text")):
             break
         count += 1
     if count and table.lines is not None:
@@ -105,7 +122,8 @@ def _from_calendar(table: Table, parts: dict[Any, int]) -> Times:
 
 def _periods_of_a_day(numbers: np.ndarray) -> np.ndarray:
     """Hours, half hours or quarters, counted from 0 or 1. A day when the clocks change has a few more."""
-    first, last = min(numbers.min(), 1), numbers.max()
+    last = numbers.max()
+    first = int(numbers.min() >= 1 and last in (24, 25, 48, 50, 96, 100))
     if last - first >= 100:
         raise InputError(f"the second time column goes up to {last:g}, so it counts neither hours nor parts of them")
     seconds = 3600 if last - first < 25 else 1800 if last - first < 50 else 900
@@ -206,7 +224,8 @@ def _from_rows(table: Table, layout: Layout) -> Readings:
     codes, ids = table.keys(layout.ids) if layout.ids else (None, None)
     series.ids = None if ids is None else unique_ids(np.array(ids, object)[codes])
     series.labels = _labels(table, layout)
-    return Readings.around(without_padding(series), header_times=header_times)
+    is_by_the_clock = header_times is not None and header_times.are_durations  # an early end is then a gap
+    return Readings.around(series if is_by_the_clock else without_padding(series), header_times=header_times)
 
 
 def _from_columns(table: Table, layout: Layout) -> Readings:

@@ -41,7 +41,7 @@ class Gridded(NamedTuple):
 def parse_duration(name: str, value: Any) -> int:
     found = re.fullmatch(r"(\d+(?:\.\d+)?)? ?([a-z]+?)(?:ly|s)??", str(value).strip().lower())
     unit = found and (found[2] if found[2] in _UNITS else _UNIT_NAMES.get(re.sub("(ly|s)$", "", found[2])))
-    if not (found and unit and float(found[1] or 1) * _UNITS[unit] >= 1) or re.search(r"\dM$", str(value)):
+    if not (found and unit and 1 <= float(found[1] or 1) * _UNITS[unit] < 2**55) or re.search(r"\dM$", str(value)):
         raise InputError(
             f"{name} must be day, week, a duration such as 15min or 6h, or a number of points; not {value!r}"
         )
@@ -100,12 +100,34 @@ def native_step(readings: Readings, times: Times) -> float:
     return next((whole for whole in rounded if abs(whole - step) <= 0.03 * step), int(step))
 
 
-def in_order(readings: Readings, times: Times, combine: str) -> Gridded:
-    """One point for each time. A time that no series has, such as a weekend, is no gap."""
-    stamps, starts = times.stamps, readings.offsets[:-1]
-    step, steps = native_step(readings, times), np.diff(stamps, prepend=stamps[0])
+def in_order(readings: Readings, times: Times, split: Any, combine: str) -> Gridded:
+    """One point for each time, in pieces of `split` points if that is given."""
+    slots, step = _slots(readings, times)
+    firsts = readings.offsets[:-1]
+    if split is None:
+        series = _combined(readings, slots, np.append(slots[firsts], slots[-1] + 1), combine)
+        return Gridded(series, np.arange(len(readings)), times.stamps[firsts], step, int((np.diff(slots) == 0).sum()))
+    found = on_grid(readings, Times(slots.astype(float)), 1.0, split, combine)
+    return found._replace(starts=times.stamps[np.searchsorted(slots, found.starts)], step=step)
+
+
+def _open_time(stamps: np.ndarray, step: int) -> np.ndarray:
+    """The clock stands still at the times of the week, or of the day, at which there never is a reading."""
+    period = next((one for one in (7 * DAY, DAY) if one % step == 0 and step < one <= np.ptp(stamps) / 1.5), None)
+    if period is None:
+        return stamps
+    rounds, phases = np.divmod((stamps + step // 4) // step, period // step)
+    used, ranks = np.unique(phases, return_inverse=True)
+    return stamps if len(used) == period // step else (rounds * len(used) + ranks) * step
+
+
+def _slots(readings: Readings, times: Times) -> tuple[np.ndarray, float | None]:
+    """Each reading's place among all the points, and the step. A time that no series has is no gap."""
+    step, starts = native_step(readings, times), readings.offsets[:-1]
+    is_even = _is_regular(readings, times, step)
+    stamps = _open_time(times.stamps, int(step)) if times.on_clock and is_even else times.stamps
+    steps = np.diff(stamps, prepend=stamps[0])
     steps[starts] = 0
-    is_even = np.count_nonzero(np.abs(steps - step) <= step / 4) >= 0.6 * np.count_nonzero(steps)
     advances = np.rint(steps / step).astype(np.int64) if is_even else (steps > 0).astype(np.int64)
     if advances.max() > 1 or not is_even:
         timeline, ranks = np.unique(stamps, return_inverse=True)
@@ -115,12 +137,12 @@ def in_order(readings: Readings, times: Times, combine: str) -> Gridded:
     # Longer gaps are not worth their memory: the series is set aside or cut short either way.
     advances = np.minimum(advances, np.repeat(2 * readings.lengths + 8, readings.lengths))
     advances[starts] = 1
-    slots = advances.cumsum() - 1
-    offsets = np.append(slots[starts], slots[-1] + 1)
-    series = _combined(readings, slots, offsets, combine)
-    return Gridded(
-        series, np.arange(len(readings)), stamps[starts], step if is_even else None, int((advances == 0).sum())
-    )
+    return advances.cumsum() - 1, step if is_even else None
+
+
+def _is_regular(readings: Readings, times: Times, step: float) -> bool:
+    steps = np.delete(np.diff(times.stamps), readings.offsets[1:-1] - 1)
+    return bool(np.count_nonzero(np.abs(steps - step) <= step / 4) >= 0.6 * np.count_nonzero(steps))
 
 
 def on_grid(readings: Readings, times: Times, step: float | None, split: Any, combine: str) -> Gridded:
@@ -151,7 +173,10 @@ def on_grid(readings: Readings, times: Times, step: float | None, split: Any, co
     start_ticks = pieces[heads] * length + (0 if is_calendar else first_ticks[sources])
     is_repeat = stamps[1:] == stamps[:-1]
     is_repeat[firsts[1:] - 1] = False
-    series = _combined(readings, ticks, offsets, combine)
+    # A plain sum of regular readings would dip wherever one is missing.
+    is_scaled = combine == "sum" and step > 1.25 * native and _is_regular(readings, times, native)
+    series = _combined(readings, ticks, offsets, "mean" if is_scaled else combine)
+    series = series.with_values(series.values * (step / native)) if is_scaled else series
     return Gridded(series, sources, origin + start_ticks * step, step, int(is_repeat.sum()))
 
 

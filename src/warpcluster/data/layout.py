@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from warpcluster.data.checks import InputError, UnknownColumnError, check_choice
-from warpcluster.data.names import calendar_part, counts_positions, role_of, stem_of
+from warpcluster.data.names import calendar_part, counts_positions, is_audit, is_total, role_of, stem_of
 from warpcluster.data.spelling import kind_of
 from warpcluster.data.table import Table
 
@@ -71,6 +71,8 @@ def recognise(table: Table, is_archive: bool = False) -> Layout:
                 "the times repeat, but no column tells the series apart; give --id, or --layout long for one series"
             )
         layout.label = None if layout.label in layout.ids else layout.label
+    if layout.kind != "long" and not given["value"]:
+        layout.values = [at for at in layout.values if not is_total(table.name(at))]
     if not layout.values:
         raise InputError(f"no column of values is left among {_listed(table)}; name one with --value")
     return layout
@@ -82,7 +84,7 @@ def _named(table: Table, role: str) -> list[int]:
     for name in [wanted] if isinstance(wanted, str) else wanted:
         for part in [name] if table.find(name) is not None else name.split(","):
             if (column := table.find(part.strip())) is None:
-                raise UnknownColumnError(f"--{role} names {part!r}, but the columns are {_listed(table)}")
+                raise UnknownColumnError(f"there is no {role} column {part!r} among {_listed(table)}; see --{role}")
             columns.append(column)
     return columns
 
@@ -121,6 +123,7 @@ def _distinct(table: Table, columns: list[int]) -> int:
 
 def _joined_times(table: Table, stamped: list[int]) -> list[int]:
     """The finest time column, or a date with its time of day."""
+    stamped = [at for at in stamped if not is_audit(table.name(at))] or stamped
     if len(stamped) < 2:
         return stamped
     parts = {calendar_part(table.name(at)): at for at in stamped if table.kinds[at] == "number"}
@@ -267,7 +270,10 @@ def _series_key(table: Table, layout: Layout, named: list[int], others: list[int
     named = [at for at in named if _distinct(table, [at]) < len(table)]  # not the rows' own numbers
     key = named[:1]
     found = _distinct(table, key + layout.times)
-    rest = [at for at in named[1:] + others if table.kinds[at] == "text" or _is_whole(table, at)]
+    for at in named[1:]:  # a store that sells two items has two series, however few such stores there are
+        if (count := _distinct(table, [*key, at, *layout.times])) > found:
+            key, found = [*key, at], count
+    rest = [at for at in others if table.kinds[at] == "text" or _is_whole(table, at)]
     while rest and (
         found < (1 - _REPEATS) * len(table)
         or (not key and table.kinds[rest[0]] == "text" and _comes_in_runs(table, rest[0]))

@@ -29,6 +29,15 @@ def role_of(name: str) -> str | None:
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, _words(name))), None)
 
 
+def is_audit(name: str) -> bool:
+    """Whether a time says when the row was written, and not when the reading was taken."""
+    return bool(re.search(r"\b(creat|updat|modif|loaded|import|insert|ingest|export|receiv)", _words(name)))
+
+
+def is_total(name: str) -> bool:
+    return bool(re.fullmatch(r"(grand |sub)?(total|sum|summe|gesamt|average|mean)s?", _words(name)))
+
+
 def calendar_part(name: str) -> str | None:
     return words if (words := _words(name)) in ("year", "month", "day", "hour", "minute") else None
 

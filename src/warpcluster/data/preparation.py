@@ -29,6 +29,7 @@ class Prepared:
     sources: np.ndarray | None = None  # with a split: the id that each piece came from, and its start
     starts: np.ndarray | None = None
     first_times: np.ndarray | None = None
+    keeps_length: bool = False  # so that missing readings at either end are gaps
     reasons: dict[int, str] = field(default_factory=dict)
     axis: Times | None = None  # of the longest series; with a split, since the start of the piece
     notes: list[str] = field(default_factory=list)
@@ -51,7 +52,7 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Preparation:
-    """The steps, as `cluster` documents them. The last three fields are learnt from the fitted data."""
+    """The steps, as `cluster` documents them. The last four fields are learnt from the fitted data."""
 
     split: Any = None
     resample: Any = None
@@ -61,6 +62,7 @@ class Preparation:
     normalise: bool = True
     step: float | None = None
     slots: tuple[int, ...] | None = None  # the points of a piece at which there ever are readings
+    utc_offsets: tuple[int, int] | None = None  # the least and the greatest, in minutes
     coarsening: int = 1
 
     def __post_init__(self) -> None:
@@ -74,8 +76,11 @@ class Preparation:
                 raise InputError(f'{name} must be spelt as text, such as "day", "1h" or "UTC"; not {value!r}')
         if self.step is not None:
             check_real("step", self.step, 1e-300)
-        if self.slots is not None and not all(isinstance(slot, int) and slot >= 0 for slot in self.slots):
-            raise InputError(f"slots must be positions, not {self.slots!r}")
+        if self.slots is not None:  # a model file gives lists
+            object.__setattr__(self, "slots", tuple(check_whole("slots", slot, 0) for slot in self.slots))
+        if self.utc_offsets is not None:
+            low, high = (check_whole("utc_offsets", offset, -1440) for offset in self.utc_offsets)
+            object.__setattr__(self, "utc_offsets", (low, high))
 
     def even(self, readings: Readings, is_fitted: bool = False) -> tuple[Prepared, Preparation]:
         """The series at even times and in pieces, still with gaps; and these steps with what they learnt."""
@@ -89,23 +94,35 @@ class Preparation:
             and (known is None or readings.longest < 2)
         ):
             return prepared, self
-        if known is not None and known.utc_offsets is not None:
+        offsets = (
+            None
+            if known is None or known.utc_offsets is None
+            else (int(known.utc_offsets.min()), int(known.utc_offsets.max()))
+        )
+        if self.timezone:
             prepared.notes.append(
                 f"Times are in {self.timezone}."
-                if self.timezone
-                else "Times are as written, without their offsets; see --timezone."
+                if offsets
+                else f"The times state no offset, so they are taken to be in {self.timezone} already."
             )
-        elif self.timezone:
-            prepared.notes.append(f"The times state no offset, so they are taken to be in {self.timezone} already.")
+        elif offsets:
+            self._check_offsets(offsets)
+            prepared.notes.append("Times are as written, without their offsets; see --timezone.")
         readings = grid.in_zone(readings, self.timezone)
         times = readings.point_times()
         step = self._step(readings, times, is_fitted)
-        if step is None and self.split is None:
-            found = grid.in_order(readings, times, self.combine)
+        if step is None and not self._splits_by_time:
+            found = grid.in_order(readings, times, self.split, self.combine)
         else:
             found = grid.on_grid(readings, times, step, self.split, self.combine)
-        prepared.series, learnt = found.series, self if is_fitted else replace(self, step=found.step)
+        prepared.series, learnt = (
+            found.series,
+            self if is_fitted else replace(self, step=found.step, utc_offsets=offsets),
+        )
         prepared.first_times = found.starts
+        prepared.keeps_length = self.split is not None or bool(
+            readings.header_times and readings.header_times.are_durations
+        )
         if found.repeats:
             prepared.notes.append(f"Took the {self.combine} where a time came again ({found.repeats:,} readings).")
         if found.step is None:
@@ -116,6 +133,22 @@ class Preparation:
             prepared.axis = _whole_axis(readings, times, found)
             return prepared, learnt
         return prepared, learnt._name_pieces(prepared, found, times.on_clock, is_fitted)
+
+    @property
+    def _splits_by_time(self) -> bool:
+        return self.split is not None and grid.as_count(self.split) is None
+
+    def _check_offsets(self, new: tuple[int, int]) -> None:
+        """Days would start at another moment than the fitted ones did. A change of the clocks is no such case."""
+        if self.utc_offsets is None or not self._splits_by_time:
+            return
+        low, high = self.utc_offsets
+        is_one_utc = (new == (0, 0)) != (low == high == 0) and not (low <= 0 <= high and new[0] <= 0 <= new[1])
+        if is_one_utc or new[0] < high - 60 - (high - low) or new[1] > low + 60 + (high - low):
+            raise InputError(
+                f"these times are {new[0] / 60:+g} h from UTC, but the fitted ones were {low / 60:+g} h, so days would "
+                "not match; give the fitted times' zone as --timezone"
+            )
 
     def _step(self, readings: Readings, times: Times, is_fitted: bool) -> float | None:
         if self.resample is not None:
@@ -131,12 +164,11 @@ class Preparation:
         if not is_fitted or self.step is None or isinstance(self.step, int) != times.on_clock:
             return None
         is_alike = 0.8 < grid.native_step(readings, times) / self.step < 1.25
-        return None if is_alike and self.split is None else self.step
+        return None if is_alike and not self._splits_by_time else self.step
 
     def _name_pieces(self, prepared: Prepared, found: grid.Gridded, on_clock: bool, is_fitted: bool) -> Preparation:
         import polars as pl
 
-        assert found.step is not None
         distinct, codes = np.unique(found.starts, return_inverse=True)
         spelt = Times(distinct).spelt()
         sources, starts = (
@@ -148,9 +180,8 @@ class Preparation:
         prepared.classes = None if prepared.classes is None else prepared.classes[found.sources]
         values, slots = found.series.stacked(), self.slots
         by = f"every {self.split} points" if grid.as_count(self.split) else f"by {self.split}"
-        prepared.notes.append(
-            f"Split {by} into {found.series.describe()}, a point every {grid.spoken(found.step, on_clock)}."
-        )
+        pace = f", a point every {grid.spoken(found.step, on_clock)}" if found.step else ""
+        prepared.notes.append(f"Split {by} into {found.series.describe()}{pace}.")
         if not is_fitted and len(values) >= _LEAST_PIECES_TO_SHOW_CLOSED_HOURS:
             is_used = ~np.isnan(np.fmax.reduce(values, axis=(0, 1)))
             slots = None if is_used.all() or is_used.sum() < 2 else tuple(np.flatnonzero(is_used).tolist())
@@ -159,17 +190,14 @@ class Preparation:
         if slots is not None:
             prepared.series = Collection.of(values[:, :, slots])
             prepared.notes.append(
-                f"Left out {values.shape[2] - len(slots)} points of each, at which there never is a reading."
+                f"Left out {values.shape[2] - len(slots)} points of each, at which the fitted data never had a reading."
             )
-        prepared.axis = Times(
-            np.array(slots or range(values.shape[2])) * found.step,
-            None,
-            on_clock and values.shape[2] * found.step == 7 * DAY,
-        )
+        is_week = self._splits_by_time and values.shape[2] * (found.step or 0) == 7 * DAY
+        prepared.axis = Times(np.array(slots or range(values.shape[2])) * (found.step or 1.0), None, is_week)
         return replace(self, slots=slots)
 
     def fill(self, prepared: Prepared) -> None:
-        filled = fill_gaps(prepared.series, self.max_gap, keep_length=self.split is not None)
+        filled = fill_gaps(prepared.series, self.max_gap, prepared.keeps_length)
         prepared.set_aside(filled.reasons, filled.series)
         lengths = prepared.series.lengths
         if (is_stub := lengths < min(3, np.median(lengths) / 4)).any():

@@ -111,6 +111,7 @@ def _decimal_mark(digits: pl.Series, given: str | None, separator: str, where: W
     proofs = {mark: (has[mark] & ~digits.str.contains(_grouped(mark))).sum() for mark in ".,"}
     if any(proofs.values()):
         return max(proofs, key=proofs.__getitem__)
+    given = None if given == separator and not has[separator].any() else given  # as an earlier file had it
     if where is None or given or not any(has[mark].any() for mark in ".,"):
         return given if where else None
     mark = "," if has[","].any() else "."
@@ -186,8 +187,10 @@ def _days(dates: list[str], place: Where, dayfirst: bool | None) -> tuple[np.nda
         at: found for at, one in enumerate(dates) if (found := _DAY_AND_MONTH.search(one)) and not one[:4].isdigit()
     }
     firsts, seconds, lasts = ({at: int(found[part]) for at, found in fields.items()} for part in (1, 3, 4))
-    # In 26-03-01, 26-03-02… the field that keeps changing is no year.
-    yearfirst = max(lasts.values(), default=99) <= 31 and len(set(firsts.values())) < len(set(lasts.values())) > 2
+    # In 26-03-01, 26-03-02… it is the last field that counts the days.
+    years, months_seen, ends = (set(part.values()) for part in (firsts, seconds, lasts))
+    counts_days = ends >= set(range(1, 29)) or (len(months_seen) <= 2 < len(ends) and max(ends) <= 31 and years != {31})
+    yearfirst = dayfirst is None and counts_days and min(years) > 12 and len(years) < len(ends)
     if not fields or yearfirst:
         dayfirst = None
     elif max(firsts.values()) > 12 or max(seconds.values()) > 12:

@@ -77,7 +77,10 @@ class Result(Labelled):
         from sklearn.metrics import adjusted_rand_score
 
         classes, kept = self.prepared.classes, self.prepared.kept
-        return None if classes is None else float(adjusted_rand_score(classes[kept], self.labels[kept]))
+        kept = kept[:0] if classes is None else kept[classes[kept] != ""]
+        return (
+            None if classes is None or not len(kept) else float(adjusted_rand_score(classes[kept], self.labels[kept]))
+        )
 
     def report(self, path: str | os.PathLike[str] | None = None) -> str:
         """One self-contained HTML page. It is also written to `path`, if there is one."""

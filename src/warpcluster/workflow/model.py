@@ -1,7 +1,7 @@
 """A fitted estimator with the steps that led to it, ready for next month's data."""
 
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +59,15 @@ class Model:
         """The (n,) clusters of anything that `cluster` takes, after the stored steps; -1 if set aside."""
         return self.assign(data, **reading).labels
 
-    def assign(self, data: Any, **reading: Any) -> Labelled:
-        """`predict`, with `.ids`, `.labels`, `.distances`, `.confidence`, `.set_aside` and `.to_frame()`."""
-        prepared, _ = self.preparation.even(self._in_fitted_order(self._read(data, read_options(**reading))), True)
+    def assign(self, data: Any, timezone: str | None = None, **reading: Any) -> Labelled:
+        """`predict`, with `.ids`, `.labels`, `.distances`, `.confidence`, `.set_aside` and `.to_frame()`.
+
+        It takes the options of `read`, and the fitted times' `timezone` if the new ones are in another.
+        """
+        given = read_options(**reading)
+        readings = self._read(data, given)
+        steps = replace(self.preparation, timezone=timezone or self.preparation.timezone)
+        prepared, _ = steps.even(readings if given.value else self._in_fitted_order(readings), is_fitted=True)
         self.preparation.fill(prepared)
         self.preparation.scale(prepared)
         matrix_or_series = prepared.series.arrays() if self.estimator.measure_ is None else prepared.series
@@ -75,13 +81,11 @@ class Model:
         return model_file.encode(self.estimator, facts | {"channel_names": self.channel_names})
 
     def _read(self, data: Any, given: ReadOptions) -> Readings:
-        """As the fitted file was read. One of another layout still shares its spellings."""
+        """As the fitted file was read. Any column but those of its values may go by another name."""
         try:
             return as_readings(data, given.over(self.options))
         except UnknownColumnError:
-            return as_readings(
-                data, given.over(ReadOptions(dayfirst=self.options.dayfirst, decimal=self.options.decimal))
-            )
+            return as_readings(data, given.over(replace(self.options, layout=None, id=None, time=None, label=None)))
 
     def _in_fitted_order(self, readings: Readings) -> Readings:
         names, wanted = ([name.casefold() for name in one] for one in (readings.channel_names, self.channel_names))
@@ -89,6 +93,10 @@ class Model:
             values = by_series(readings.by_channel()[[names.index(name) for name in wanted]], readings.offsets)
             chosen = Collection(values, readings.offsets, len(wanted), readings.ids, readings.labels)
             return Readings.around(chosen, times=readings.times, notes=readings.notes)
+        if len(wanted) > 1 and names and names != wanted:
+            raise InputError(
+                f"the model needs the values {', '.join(self.channel_names)}; name this file's with --value"
+            )
         return readings
 
 
@@ -117,9 +125,8 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise InputError(f"{file}: there is no such file")
     try:
         estimator, facts = model_file.decode(file)
-        steps = facts["preparation"] | {"slots": facts["preparation"]["slots"] and tuple(facts["preparation"]["slots"])}
         names, sizes = tuple(map(str, facts["channel_names"])), [int(size) for size in facts["sizes"]]
-        model = Model(estimator, Preparation(**steps), sizes, read_options(**facts["reading"]), names)
+        model = Model(estimator, Preparation(**facts["preparation"]), sizes, read_options(**facts["reading"]), names)
         if estimator.cluster_centers_ is not None:  # so that damage shows now, and by its name
             estimator.assign(as_collection(estimator.cluster_centers_[:1], estimator.n_channels_))
     except InputError as error:
