@@ -25,7 +25,7 @@ SAME_START = ("DBA", "soft-DBA", "MSM mean", "MSM barycentre", "k-SC")
 RESTARTS = {"k-Shape": 5}  # aeon starts it from random labels whatever it is given
 SEEDS = (0, 1, 2)
 PEER_LIMIT = 100
-PUBLISHED_ARI = {"DBA": 0.290, "k-Shape": 0.290, "KASBA": 0.285, "k-SC": 0.256, "soft-DBA": 0.30, "MSM barycentre": ""}
+PUBLISHED_ARI = {"DBA": 0.290, "k-Shape": 0.290, "KASBA": 0.285, "k-SC": 0.256, "soft-DBA": 0.30}
 
 
 def objective(model, series, centres):
@@ -120,7 +120,7 @@ def quality(archive, peers, methods=PUBLISHED_ARI):
     table("Mean ARI on the core sets, merged, one k-means++ start", "Method", "Ours", "Published", "Seeds", "Seconds")
     sets = [archive.load(name) for name in archive.core]
     for method in methods:
-        seeds = range(3 if method == "soft-DBA" else 10)
+        seeds = range(1 if method == "soft-DBA" else 10)
 
         def scores(make=METHODS[method][0], seeds=seeds):
             return [

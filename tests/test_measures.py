@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import tracemalloc
 
 import naive
 import numpy as np
@@ -223,3 +224,17 @@ def test_plain_arrays_take_a_short_cut_to_the_same_path(metric):
         assert (quick.distance, quick.path.tolist()) == (checked.distance, checked.path.tolist())
     with pytest.raises(ValueError, match="series y has inf at position 1"):
         wc.align(np.zeros(3), np.array([0, np.inf]), metric)
+
+
+def test_one_long_series_does_not_pad_the_others():
+    rng = np.random.default_rng(0)
+    series = [rng.normal(size=length) for length in [*rng.integers(5, 40, 300), 30_000]]
+    wc.pairwise(series[-3:], metric="sbd")
+    tracemalloc.start()
+    found = wc.pairwise(series, metric="sbd", n_jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 301 * 30_000 * 8
+    for i, j in [(0, 300), *rng.integers(300, size=(20, 2))]:
+        best = np.correlate(series[i], series[j], "full").max() / np.linalg.norm(series[i]) / np.linalg.norm(series[j])
+        assert found[i, j] == pytest.approx(1 - best, abs=1e-12)

@@ -89,12 +89,8 @@ class GraphClustering(ReferenceClusterer):
         device: str = "cpu",
         client: Any = None,
     ) -> None:
-        self.n_clusters, self.metric, self.n_neighbors, self.metric_params = (
-            n_clusters,
-            metric,
-            n_neighbors,
-            metric_params,
-        )
+        self.n_clusters, self.n_neighbors = n_clusters, n_neighbors
+        self.metric, self.metric_params = metric, metric_params
         self.search, self.sample_size, self.random_state = search, sample_size, random_state
         self.n_jobs, self.device, self.client = n_jobs, device, client
 
@@ -203,9 +199,8 @@ class GraphClustering(ReferenceClusterer):
             self.route_ = self.route_.replace("exact", "approximate nearest neighbours")
         if is_auto(self.n_clusters):
             graph = spectrum.link(lists, min(given or spectrum.neighbour_count(size, None), longest), nodes.copies)
-            self.eigengaps_ = spectrum.eigengaps(
-                spectrum.leading(graph, spectrum.most_auto_clusters(size) + 1, rng).values
-            )
+            values, _ = spectrum.leading(graph, spectrum.most_auto_clusters(size) + 1, rng)
+            self.eigengaps_ = spectrum.eigengaps(values)
             count = 2 + int(np.argmax(self.eigengaps_)) if len(self.eigengaps_) else 2
         self.n_clusters_, self.n_neighbors_ = count, min(given or spectrum.neighbour_count(size, count), longest)
         graph = spectrum.link(lists, self.n_neighbors_, nodes.copies)
@@ -240,9 +235,8 @@ class GraphClustering(ReferenceClusterer):
         assert self.measure_ is not None
         start = Partition(self._centres(), labels, np.full(len(labels), np.nan))
         average = get_average("auto", self.measure_, 30, 1e-3)
-        self.cluster_centers_ = average.update(
-            members, weights, start, np.arange(self.n_clusters_), rng
-        ).centres.arrays()
+        moved = average.update(members, weights, start, np.arange(self.n_clusters_), rng)
+        self.cluster_centers_ = moved.centres.arrays()
 
     def _to_own_centre(self, series: Collection, labels: np.ndarray) -> np.ndarray:
         return self._dissimilarity().listed(series, self._centres(), np.arange(len(series)), labels)
@@ -269,9 +263,8 @@ class GraphClustering(ReferenceClusterer):
         rows, clusters = np.arange(len(distances[0])), self.n_clusters_
         voters = np.hstack([self.reference_labels_[nearest_columns(one, self._voters)] for one in distances])
         weights = np.tile(spectrum.rank_weights(voters.shape[1] // len(distances)), len(distances) * len(rows))
-        votes = np.bincount((rows[:, None] * clusters + voters).ravel(), weights, len(rows) * clusters).reshape(
-            -1, clusters
-        )
+        ballots = (rows[:, None] * clusters + voters).ravel()
+        votes = np.bincount(ballots, weights, len(rows) * clusters).reshape(-1, clusters)
         labels = self._copies_keep_their_label(votes.argmax(axis=1), distances[0])
         return labels, votes[rows, labels] / votes.sum(axis=1)
 

@@ -51,8 +51,8 @@ class KMedoids(CentreClusterer):
     cluster_centers_ : the medoids, shaped as in `KMeans`; None for a precomputed matrix
     inertia_ : float
         The weighted sum of the distances.
-    method_ : str
-        The method that ran.
+    method_, route_ : str
+        The method that ran, and whether it sampled.
 
     Examples
     --------
@@ -98,6 +98,7 @@ class KMedoids(CentreClusterer):
             order = np.argsort(best.indices)
             best = Medoids.at(best.indices[order], best.rows[order], weights)
         self.method_, self.medoid_indices_, self.labels_ = method, kept[best.indices], best.own_labels()
+        self.route_ = f"medoids from samples of {size:,} series" if method == "clara" and size < len(among) else "exact"
         self.distances_ = best.rows[self.labels_, np.arange(len(among))]
         self.inertia_ = float((weights * self.distances_).sum())
         self.cluster_centers_ = among.series.take(best.indices).arrays() if isinstance(among, Measured) else None

@@ -70,6 +70,7 @@ class MiniBatchKMeans(KMeans):
         assert isinstance(among, Measured)
         count, batches = self._count_clusters(among), check_whole("n_batches", self.n_batches, 0)
         size, rng = max(check_whole("batch_size", self.batch_size, 1), 3 * count), check_seed(self.random_state)
+        self.route_ = "exact"
         if len(among) <= size:
             return super()._fit_weighted(among, weights, kept)
 
@@ -85,4 +86,4 @@ class MiniBatchKMeans(KMeans):
         )
         everyone.fill_empty_clusters()
         self._keep_partition(everyone.now, weights)
-        self.n_iter_ += len(later)
+        self.n_iter_, self.route_ = self.n_iter_ + len(later), f"{len(later) + 1} batches of {size:,} series"

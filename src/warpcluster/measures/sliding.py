@@ -16,6 +16,8 @@ from warpcluster.measures.alignment import Alignment
 from warpcluster.measures.base import Measure, check_samples, parameter, register
 
 _CACHED_VALUES = 2**16  # correlations in one batch of transforms
+_ALIKE = 4  # lengths within this factor share one size of transform
+_MOST_PADDED_VALUES = 2**21
 _MOST_QUICK_PRODUCTS = 400**2
 
 
@@ -41,6 +43,22 @@ class _Sliding(Measure):
         return lags.by_every_lag(x, y, self.reach(max(len(x), len(y))), self.fits_scale)
 
     def matches(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> Matches:
+        if max(xs.longest, ys.longest) <= _ALIKE * min(xs.shortest, ys.shortest):
+            return self._matches_at_one_size(xs, ys, i, j)
+        # One long series must not pad all the others, so pairs go in groups by their longer length.
+        found = Matches(np.empty(len(i)), np.empty((len(i), xs.channels if self.independent else 1), np.int64))
+        doublings = np.log2(np.maximum(xs.lengths[i], ys.lengths[j])).astype(int)
+        for doubling in np.unique(doublings):
+            pairs = np.flatnonzero(doublings == doubling)
+            for span in threads.spans(len(pairs), (len(pairs) * xs.channels << doubling) // _MOST_PADDED_VALUES + 1):
+                at = pairs[span]
+                (rows, some_i), (columns, some_j) = (np.unique(side[at], return_inverse=True) for side in (i, j))
+                found.distances[at], found.lags[at] = self._matches_at_one_size(
+                    xs.take(rows), ys.take(columns), some_i, some_j
+                )
+        return found
+
+    def _matches_at_one_size(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> Matches:
         from scipy import fft
 
         groups = xs.channels if self.independent else 1
@@ -76,7 +94,7 @@ class _Sliding(Measure):
             if mirrored:
                 out[j, i] = distances
 
-        seconds = out.size * self.seconds(xs.longest, ys.longest, xs.channels) / (1 + mirrored)
+        seconds = out.size * self.pair_seconds(xs, ys) / (1 + mirrored)
         threads.run(task, threads.spans(out.size, threads.task_count(seconds))[::-1], seconds, "distances")
 
     def align(self, pair: Collection) -> Alignment:

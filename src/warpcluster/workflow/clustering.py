@@ -232,7 +232,7 @@ def _fit(estimator: Any, prepared: Prepared, chooses: bool) -> tuple[Assignment,
     if isinstance(estimator, GraphClustering) and len(estimator.eigengaps_):
         choice = Choice.by_eigengap({"k": np.arange(len(estimator.eigengaps_)) + 2, "eigengap": estimator.eigengaps_})
     if (route := getattr(estimator, "route_", "exact")) != "exact":
-        prepared.notes.append(f"The data is large, so the route was: {route}.")
+        prepared.notes.append(f"To save time, the route was: {route}.")
     confidence = (
         estimator.assign(series).confidence if isinstance(estimator, CentreClusterer) else estimator.confidence_
     )
