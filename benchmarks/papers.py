@@ -11,6 +11,7 @@ from warpcluster.evaluation.studies import STUDIES, simulated_processes
 # Their tables take the most cells, and soft-DBA gets one start on them.
 LONGEST = ["Rock", "Worms", "WormsTwoClass", "InsectEPGRegularTrain", "OSULeaf", "WordSynonyms"]
 SUBSET_CELLS = 1.2e8  # n × classes × length², of the sets on which the costly studies run
+ON_ALL_SETS = ["lloyd-starts", "lloyd-iterations", "review-stiffness"]
 SIMULATED_REPEATS = 3
 ALSCAL_SETS = [
     *("GesturePebbleZ1_TEST", "GesturePebbleZ2_TRAIN", "CBF", "Mallat_TRAIN", "SmoothSubspace", "SyntheticControl"),
@@ -45,8 +46,12 @@ def run_studies(data, out, n_jobs, wanted):
         "alscal-simulated": lambda: run(simulated_processes(SIMULATED_REPEATS), study="alscal-simulated"),
         "review": lambda: run(core, study="review"),
         "lloyd-variants": seven,
-        **{name: lambda name=name: run(core, study=name) for name in ("lloyd-starts", "lloyd-iterations")},
-        **{name: lambda name=name: run(subset, study=name) for name in STUDIES if name.startswith("review-")},
+        **{name: lambda name=name: run(core, study=name) for name in ON_ALL_SETS},
+        **{
+            name: lambda name=name: run(subset, study=name)
+            for name in STUDIES
+            if name.startswith("review-") and name not in ON_ALL_SETS
+        },
     }
     found = {}
     for name in wanted or plans:

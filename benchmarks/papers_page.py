@@ -179,12 +179,23 @@ class Page:
             [
                 name,
                 *(beside(sim[name, method], theirs, 2) for method, theirs in zip(methods, paper, strict=True)),
-                f"{sim[name, 'kmeans-100-no-constant']:.2f}",
+                *(f"{sim[name, method]:.2f}" for method in ("kmeans-100-no-constant", "alscal-60-constant")),
             ]
             for name, paper in ALSCAL_PAPER.items()
         ]
         first = markdown(
-            ["Set", "k-means", "ALSCAL", "Mixture", "k-means, 60%", "ALSCAL, 60%", "Mixture, 60%", "No constant"], rows
+            [
+                "Set",
+                "k-means",
+                "ALSCAL",
+                "Mixture",
+                "k-means, 60%",
+                "ALSCAL, 60%",
+                "Mixture, 60%",
+                "k-means, no constant",
+                "ALSCAL, 60%, constant",
+            ],
+            rows,
         )
         sets = [name for name, paper in ALSCAL_PAPER.items() if paper[-1] is not None]
         rows = [
@@ -288,6 +299,9 @@ class Page:
             "variants": self.variants(),
             "merged_diagram": self.diagram("merged", "merged", variants, graph, racer),
             "test_diagram": self.diagram("test", "test", variants, graph),
+            "stiffness": " and ".join(
+                f"{found['review-stiffness'].standings().means[kind + '-twe']:.3f}" for kind in ("kmeans", "kmedoids")
+            ),
             "racer": racer["ari"].mean(),
             "starts": markdown(["Start × restarts", "ARI", "Deviation over 10 seeds"], self.starts()),
             "iterations": f"{iterations.mean():.1f} rounds on average, and at most {iterations.max():.0f}",

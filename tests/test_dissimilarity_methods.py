@@ -85,7 +85,7 @@ def test_processes_have_their_autocorrelation():
     wanted = {
         "AR1-AR1": (0.9, 0.5),
         "AR1-ARIMA": (0.95, 1),
-        "AR2-MA2": (0.46, -0.54),
+        "AR2-MA2": (0.46, 0.29),
         "ARFIMA-noise": (0.7, 0),
         "ARMA-noise": (0.47, 0),
     }

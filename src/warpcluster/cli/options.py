@@ -22,8 +22,8 @@ METHODS = (
     "relational, mds, alscal, agglomerative"
 )
 STUDIES = (
-    "review, review-raw, review-starts, review-windows, review-dba, review-tuning, review-warping, lloyd-starts, "
-    "lloyd-iterations, lloyd-variants, alscal, alscal-simulated"
+    "review, review-raw, review-stiffness, review-starts, review-windows, review-dba, review-tuning, "
+    "review-warping, lloyd-starts, lloyd-iterations, lloyd-variants, alscal, alscal-simulated"
 )
 
 File = Annotated[

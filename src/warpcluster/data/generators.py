@@ -7,11 +7,12 @@ import numpy as np
 from warpcluster.data.checks import check_choice, check_real, check_seed, check_whole
 
 # A process is its AR coefficients, its MA coefficients, and how many times it is summed.
+# The paper subtracts its MA terms, so their signs here are the opposite of its own.
 _NOISE = ((), (), 0.0)
 PROCESS_PAIRS: dict[str, tuple[tuple[tuple[float, ...], tuple[float, ...], float], ...]] = {
     "AR1-AR1": (((0.9,), (), 0), ((0.5,), (), 0)),
     "AR1-ARIMA": (((0.95,), (), 0), ((), (), 1)),
-    "AR2-MA2": (((0.6, -0.3), (), 0), ((), (-0.6, 0.3), 0)),
+    "AR2-MA2": (((0.6, -0.3), (), 0), ((), (0.6, -0.3), 0)),
     "ARFIMA-noise": (((), (), 0.45), _NOISE),
     "ARMA-noise": (((0.95,), (-0.74,), 0), _NOISE),
 }

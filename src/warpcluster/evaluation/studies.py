@@ -78,6 +78,12 @@ _PROCEDURES: dict[str, dict[str, Any]] = {
 }
 
 
+_OTHER_CONSTANT: dict[str, dict[str, Any]] = {
+    "kmeans-100-no-constant": {"method": "mds"},
+    "alscal-60-constant": {"method": "alscal", "additive_constant": True},
+}
+
+
 def _embeddings(shares: tuple[int, ...], normalize: bool = True) -> dict[str, dict[str, Any]]:
     common = {"method": "mds", "metric_params": {"normalize": normalize}}
     return {
@@ -100,6 +106,9 @@ def simulated_processes(repeats: int = 10) -> list[Dataset]:
 
 STUDIES = {
     "review": Study(_PAIRINGS | _BASELINE, "split"),
+    "review-stiffness": Study(
+        {f"{kind}-twe": _review(kind, "twe", {"nu": 0.001}) for kind in _REVIEW_METHODS}, "split"
+    ),
     "review-raw": Study(_PAIRINGS | _BASELINE, "split", normalise=False),
     "review-starts": Study(
         {
@@ -133,7 +142,7 @@ STUDIES = {
     ),
     "lloyd-variants": Study({name: {"method": "kmeans"} | settings for name, settings in _VARIANTS.items()}, "both"),
     "alscal": Study(
-        _embeddings((60, 70, 80, 90, 100)) | {"kmeans-100-no-constant": {"method": "mds"}},
+        _embeddings((60, 70, 80, 90, 100)) | _OTHER_CONSTANT,
         "merged",
         normalise=False,
         score="sim",
