@@ -24,7 +24,7 @@ SETS = ["GunPoint", "Plane", "Trace", "SyntheticControl", "CBF"]
 SAME_START = ("DBA", "soft-DBA", "MSM mean", "MSM barycentre", "k-SC")
 RESTARTS = {"k-Shape": 5}  # aeon starts it from random labels whatever it is given
 SEEDS = (0, 1, 2)
-PEER_LIMIT = 100
+PEER_LIMITS = {"k-SC": 30}  # seconds for one run; else 100
 PUBLISHED_ARI = {"DBA": 0.290, "k-Shape": 0.290, "KASBA": 0.285, "k-SC": 0.256, "soft-DBA": 0.30}
 
 
@@ -48,7 +48,7 @@ def race(peers, method, make, libraries, series, k, restarts, seeds=SEEDS):
         # A library is stopped once it cannot be the faster one.
         left = sum(seconds for _, seconds in theirs) + 2 if theirs else np.inf
         for seed in seeds:
-            limit = min(PEER_LIMIT, left)
+            limit = min(PEER_LIMITS.get(method, 100), left)
             run = peers("fit", library, method, series, k, restarts, seed, starts[seed], limit=limit)
             if run is None:
                 bounds.append((sum(seconds for _, seconds in runs) + limit) / sum(one[1] for one in ours[: seed + 1]))

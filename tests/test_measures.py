@@ -238,3 +238,9 @@ def test_one_long_series_does_not_pad_the_others():
     for i, j in [(0, 300), *rng.integers(300, size=(20, 2))]:
         best = np.correlate(series[i], series[j], "full").max() / np.linalg.norm(series[i]) / np.linalg.norm(series[j])
         assert found[i, j] == pytest.approx(1 - best, abs=1e-12)
+
+
+def test_one_long_pair_under_sbd():
+    x, y = np.random.default_rng(0).normal(size=(2, 900)).cumsum(axis=1)
+    for other in (y, y[:500], -x, np.zeros(900)):
+        assert wc.distance(x, other, "sbd") == pytest.approx(wc.pairwise([x], [other], "sbd")[0, 0], abs=1e-13)

@@ -213,12 +213,13 @@ def best_lags(
 
 
 @kernel
-def by_every_lag(x: np.ndarray, y: np.ndarray, reach: int, fits_scale: bool) -> float:
-    """For one short pair, without the FFT. NaN if a series is too large or too small to square."""
+def of_one_pair(x: np.ndarray, y: np.ndarray, scores: np.ndarray, reach: int, fits_scale: bool) -> float:
+    """`scores` has each lag's correlation, or zeros to try them all. NaN if a series is too large or small."""
     x_energy, y_energy = dot(x, x), dot(y, y)
     if not (1e-100 < x_energy < 1e100 and 1e-100 < y_energy < 1e100):
         return np.nan
     x_unit, y_unit = np.zeros(len(x)), np.zeros(len(y))
     _scale_to_unit(x, x_unit)
     _scale_to_unit(y, y_unit)
-    return _best_lag(x_unit, y_unit, 1, np.zeros(len(x) + len(y) - 1, np.float32), np.float32(-1), reach, fits_scale)[0]
+    cut = _largest(scores) - 2 * _FFT_ERROR
+    return _best_lag(x_unit, y_unit, 1, scores, np.float32(cut if cut > 0 else -np.inf), reach, fits_scale)[0]

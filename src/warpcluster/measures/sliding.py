@@ -26,6 +26,18 @@ class Matches(NamedTuple):
     lags: np.ndarray  # (pairs, channels), or (pairs, 1) when channels move together: how far y is delayed
 
 
+def _correlations(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    from scipy import fft
+
+    size = fft.next_fast_len(len(x) + len(y) - 1, real=True)
+    units = np.zeros((2, size), np.float32)
+    with np.errstate(all="ignore"):  # the kernel turns unusable values down
+        for unit, series in zip(units, (x, y), strict=True):
+            unit[: len(series)] = series * np.einsum("i,i", series, series) ** -0.5
+        spectra = fft.rfft(units)
+        return fft.irfft(spectra[0] * spectra[1].conj(), size)
+
+
 class _Sliding(Measure):
     independent: bool
     fits_scale: ClassVar[bool]
@@ -38,9 +50,11 @@ class _Sliding(Measure):
         return channels * ((n + m) * math.log2(n + m) * 4e-10 + 1e-7)
 
     def quick(self, x: np.ndarray, y: np.ndarray) -> float:
-        if not 0 < len(x) * len(y) <= _MOST_QUICK_PRODUCTS or (self.needs_equal_lengths and len(x) != len(y)):
+        is_long = len(x) * len(y) > _MOST_QUICK_PRODUCTS
+        if not (len(x) and len(y)) or (self.fits_scale and (is_long or len(x) != len(y))):
             return math.nan
-        return lags.by_every_lag(x, y, self.reach(max(len(x), len(y))), self.fits_scale)
+        scores = _correlations(x, y) if is_long else np.zeros(len(x) + len(y) - 1, np.float32)
+        return lags.of_one_pair(x, y, scores, self.reach(max(len(x), len(y))), self.fits_scale)
 
     def matches(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> Matches:
         if max(xs.longest, ys.longest) <= _ALIKE * min(xs.shortest, ys.shortest):
