@@ -42,7 +42,11 @@ RECURRENCES = ["dtw", "wdtw", "adtw", "dtw_symmetric2", "lcss", "edr", "erp", "m
 KERNELS = [(metric, {}, 1, "float32", None) for metric in RECURRENCES]
 KERNELS += [(metric, {"window": 0.1, "independent": False}, 2, "float64", None) for metric in RECURRENCES]
 KERNELS += [(metric, {}, 1, "float64", "moves") for metric in ("dtw", "wdtw", "adtw", "dtw_symmetric2", "msm", "twe")]
-KERNELS += [("soft_dtw", {}, 1, "float64", "float32"), ("dtw", {"radius": 1}, 14, "float64", "moves")]
+KERNELS += [
+    ("soft_dtw", {}, 1, "float64", "float32"),
+    ("dtw", {"radius": 1}, 2, "float64", "moves"),
+    ("dtw", {}, 13, "float32", None),
+]
 
 
 def ptx(function, signature):

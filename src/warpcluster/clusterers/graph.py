@@ -172,7 +172,7 @@ class GraphClustering(ReferenceClusterer):
         size = len(nodes.firsts)
         first_distinct(among, np.arange(len(among)), max(most, 2))
         lists = self._neighbours(among, nodes.firsts, min(spectrum.neighbour_count(size, 1), size - 1), None)
-        graph = spectrum.link(lists, spectrum.neighbour_count(size, None), nodes.copies)
+        graph = spectrum.link(lists, spectrum.neighbours_for_choosing(size, len(lists)), nodes.copies)
         values, vectors = spectrum.leading(graph, most + 1, rng)
         among = Measured(self._dissimilarity(), among.series) if isinstance(among, Measured) else among
         return among, spectrum.Spectrum(values, vectors[nodes.of_series])
@@ -198,7 +198,9 @@ class GraphClustering(ReferenceClusterer):
         if not is_exact:
             self.route_ = self.route_.replace("exact", "approximate nearest neighbours")
         if is_auto(self.n_clusters):
-            graph = spectrum.link(lists, min(given or spectrum.neighbour_count(size, None), longest), nodes.copies)
+            graph = spectrum.link(
+                lists, min(given or spectrum.neighbours_for_choosing(size, len(lists)), longest), nodes.copies
+            )
             values, _ = spectrum.leading(graph, spectrum.most_auto_clusters(size) + 1, rng)
             self.eigengaps_ = spectrum.eigengaps(values)
             count = 2 + int(np.argmax(self.eigengaps_)) if len(self.eigengaps_) else 2

@@ -26,12 +26,14 @@ def rank_weights(count: int) -> np.ndarray:
     return 1 / np.arange(1, count + 1)
 
 
-def neighbour_count(series: int, clusters: int | None) -> int:
-    """Half a cluster, but at most 4 √n; √n while the clusters are not yet counted."""
-    root = math.sqrt(series)
-    if clusters is None:
-        return int(min(root, max(series / 4, 2)))
-    return int(min(max(series / (2 * clusters), 5), 4 * root))
+def neighbour_count(series: int, clusters: int) -> int:
+    """Half a cluster, but at most 4 √n."""
+    return int(min(max(series / (2 * clusters), 5), 4 * math.sqrt(series)))
+
+
+def neighbours_for_choosing(series: int, views: int) -> int:
+    """√n, or twice that if there are too few views to knit a cluster together."""
+    return int(min(math.sqrt(series) * (2 if views < 3 else 1), max(series / 4, 2)))
 
 
 def link(lists: list[Neighbours], count: int, copies: np.ndarray) -> Any:

@@ -35,7 +35,7 @@ def unchecked(data: Any, channels: int | None = None) -> Collection:
     """With any NaN still in place."""
     if isinstance(data, Collection):
         return data.fresh()
-    if isinstance(data, Mapping | Iterator):
+    if isinstance(data, Mapping | Iterator) and not hasattr(data, "tocsr"):
         raise InputError(f"a {type(data).__name__} is not a list of series; make it one, or an array")
     if _is_ragged(data):
         return _from_series(list(data), channels)
