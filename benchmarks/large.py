@@ -2,6 +2,7 @@
 
 import resource
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from timing import timed
 
 import warpcluster as wc
+from warpcluster.data.arrays import as_collection
 
 K = 8
 
@@ -97,14 +99,16 @@ def routes(archive, peers):
 
 
 def crop(archive, peers):
-    table("The graph on Crop's 24,000 series", "Search", "Seconds", "ARI")
+    table("The graph on Crop's 24,000 series", "Search", "Seconds", "ARI, mean of 5 seeds", "Least", "Most")
     series, classes = archive.load("Crop")
-    wc.GraphClustering(24, search="approximate").fit(series[:1500])
+    wc.GraphClustering(24, search="approximate").fit(series[:2000])
     for search in ("auto", "exact"):
-        labels, seconds = timed(
-            lambda s=search: wc.GraphClustering(24, search=s, random_state=0).fit_predict(series), 0
-        )
-        row(search, seconds, ari(classes, labels))
+        # The seed does not affect the exact neighbours, so only its first fit finds them, and only that is timed.
+        given = as_collection(series).shared() if search == "exact" else series
+        models = [wc.GraphClustering(24, search=search, random_state=seed) for seed in range(5)]
+        runs = [timed(partial(model.fit_predict, given), 0) for model in models]
+        scores = [ari(classes, labels) for labels, _ in runs]
+        row(search, runs[0][1], np.mean(scores), min(scores), max(scores))
 
 
 def workers(archive, peers):

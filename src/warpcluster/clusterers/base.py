@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils.validation import check_is_fitted
 
 from warpcluster.clusterers.assignment import centre_distances
-from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, Precomputed, as_matrix, first_distinct
+from warpcluster.clusterers.copies import first_distinct
+from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, Precomputed, as_matrix
 from warpcluster.clusterers.labels import margins
 from warpcluster.clusterers.shards import named_block, row_blocks
 from warpcluster.data.arrays import as_collection, as_weights

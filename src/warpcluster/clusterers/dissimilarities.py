@@ -117,19 +117,3 @@ def as_matrix(data: Any, columns: int | None = None) -> np.ndarray:
         shown = "NaN" if np.isnan(matrix[row, column]) else matrix[row, column]
         raise InputError(f"the precomputed matrix has {shown} in row {row}, column {column}; distances must be finite")
     return matrix
-
-
-def first_distinct(among: Dissimilarities, order: np.ndarray, count: int) -> np.ndarray:
-    """The first `count` series in this order that are not copies of an earlier one."""
-    if count > len(order):
-        raise InputError(f"cannot make {count} clusters from {len(order)} series (n_samples={len(order)})")
-    found: dict[bytes, int] = {}
-    for index in order:
-        found.setdefault(among.identity(index), index)
-        if len(found) == count:
-            return np.array(list(found.values()))
-    raise InputError(f"cannot make {count} clusters: there {_are_only(len(found))}")
-
-
-def _are_only(count: int) -> str:
-    return "is only 1 distinct series" if count == 1 else f"are only {count} distinct series"

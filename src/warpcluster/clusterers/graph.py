@@ -1,7 +1,6 @@
 """Spectral clustering of the neighbours that several measures agree on."""
 
-import zlib
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +8,16 @@ from warpcluster.averaging.base import Partition
 from warpcluster.averaging.lookup import get_average
 from warpcluster.clusterers import spectrum
 from warpcluster.clusterers.assignment import centre_distances
-from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, finite_matrix, first_distinct
-from warpcluster.clusterers.kmeans import KMeans
+from warpcluster.clusterers.copies import Distinct, distinct, first_distinct
+from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, finite_matrix
 from warpcluster.clusterers.labels import by_first_member, some_of_each
-from warpcluster.clusterers.neighbours import Neighbours, approximate_neighbours, exact_neighbours, nearest_columns
+from warpcluster.clusterers.neighbours import approximate_neighbours, exact_neighbours, nearest_columns
 from warpcluster.clusterers.referenced import MOST_REFERENCES, PerSeries, ReferenceClusterer
 from warpcluster.clusterers.views import SPLIT_COST, Frame, View
 from warpcluster.data.arrays import as_collection
 from warpcluster.data.checks import check_choice, check_whole, is_auto
 from warpcluster.data.collection import Collection
-from warpcluster.engine import progress, threads
+from warpcluster.engine import progress
 from warpcluster.measures.base import Measure
 from warpcluster.measures.lookup import get_measure
 
@@ -27,14 +26,6 @@ _MOST_SERIES_IN_A_GRAPH = 30_000
 _REFERENCES_FOR_A_SAMPLE = 500  # every series outside the sample is measured against each
 _MOST_AVERAGED = 5000
 _MOST_VOTERS = 30
-
-
-class _Nodes(NamedTuple):
-    """The distinct series, in an order that their rows' order does not affect."""
-
-    firsts: np.ndarray
-    of_series: np.ndarray
-    copies: np.ndarray
 
 
 class GraphClustering(ReferenceClusterer):
@@ -138,7 +129,7 @@ class GraphClustering(ReferenceClusterer):
         return series if series <= _MOST_SERIES_IN_A_GRAPH else MOST_SERIES_FOR_ALL_PAIRS
 
     def _fit(self, among: Dissimilarities, count: int, rng: np.random.Generator) -> PerSeries:
-        nodes = _nodes(among, rng)
+        nodes = distinct(among, rng)
         self._learn_frame(among, nodes)
         labels, votes = self._cut(among, nodes, count, rng)
         labels = by_first_member(labels[nodes.of_series])[nodes.firsts]
@@ -158,7 +149,7 @@ class GraphClustering(ReferenceClusterer):
             distances = among.matrix()[np.arange(len(labels)), nodes.firsts[central][labels]]
         return {"labels_": labels, "distances_": distances, "confidence_": votes[nodes.of_series, 1]}
 
-    def _learn_frame(self, among: Dissimilarities, nodes: _Nodes) -> None:
+    def _learn_frame(self, among: Dissimilarities, nodes: Distinct) -> None:
         self._level, self._unit, self._length = np.zeros(0), 1.0, -1
         if isinstance(among, Measured) and is_auto(self.metric):
             self._level, self._unit, self._length = Frame.of(among.series.take(nodes.firsts))
@@ -167,12 +158,13 @@ class GraphClustering(ReferenceClusterer):
     def survey(self, X: Any, most: int, rng: np.random.Generator) -> tuple[Dissimilarities, spectrum.Spectrum]:
         """For choosing k: the series under the first measure, and enough of the spectrum for `most` clusters."""
         among = self._read(X)
-        nodes = _nodes(among, rng)
+        nodes = distinct(among, rng)
         self._learn_frame(among, nodes)
         size = len(nodes.firsts)
         first_distinct(among, np.arange(len(among)), max(most, 2))
         lists = self._neighbours(among, nodes.firsts, min(spectrum.neighbour_count(size, 1), size - 1), None)
-        graph = spectrum.link(lists, spectrum.neighbours_for_choosing(size, len(lists)), nodes.copies)
+        count = spectrum.neighbours_for_choosing(size, len(lists))
+        graph = spectrum.link(lists, count, nodes.copies, by_agreement=True)
         values, vectors = spectrum.leading(graph, most + 1, rng)
         among = Measured(self._dissimilarity(), among.series) if isinstance(among, Measured) else among
         return among, spectrum.Spectrum(values, vectors[nodes.of_series])
@@ -182,7 +174,7 @@ class GraphClustering(ReferenceClusterer):
         self.inertia_ = float(losses.sum())
 
     def _cut(
-        self, among: Dissimilarities, nodes: _Nodes, count: int, rng: np.random.Generator
+        self, among: Dissimilarities, nodes: Distinct, count: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each node's cluster, and the weight and the share of its links that stay inside it."""
         size, self.eigengaps_, self.n_iter_ = len(nodes.firsts), np.zeros(0), 1
@@ -193,33 +185,32 @@ class GraphClustering(ReferenceClusterer):
         if size == 1:
             self.n_clusters_ = self.n_neighbors_ = 1
             return np.zeros(1, np.int64), np.ones((1, 2))
-        longest = min(given or spectrum.neighbour_count(size, 1), size - 1)
-        lists = self._neighbours(among, nodes.firsts, longest, None if is_exact else rng)
+        longest = min(given or spectrum.neighbour_count(size, 1 if is_exact else count), size - 1)
+        sampling = None if is_exact else rng
+        lists = self._neighbours(among, nodes.firsts, longest, sampling)
         if not is_exact:
             self.route_ = self.route_.replace("exact", "approximate nearest neighbours")
         if is_auto(self.n_clusters):
-            graph = spectrum.link(
-                lists, min(given or spectrum.neighbours_for_choosing(size, len(lists)), longest), nodes.copies
-            )
+            neighbours = min(given or spectrum.neighbours_for_choosing(size, len(lists)), longest)
+            graph = spectrum.link(lists, neighbours, nodes.copies, sampling, by_agreement=True)
             values, _ = spectrum.leading(graph, spectrum.most_auto_clusters(size) + 1, rng)
             self.eigengaps_ = spectrum.eigengaps(values)
             count = 2 + int(np.argmax(self.eigengaps_)) if len(self.eigengaps_) else 2
         self.n_clusters_, self.n_neighbors_ = count, min(given or spectrum.neighbour_count(size, count), longest)
-        graph = spectrum.link(lists, self.n_neighbors_, nodes.copies)
-        points = spectrum.leading(graph, count, rng).vectors
-        model = cut(points, count, nodes.copies, 10, rng)
+        graph = spectrum.link(lists, self.n_neighbors_, nodes.copies, sampling)
+        model = spectrum.cut(spectrum.leading(graph, count, rng).vectors, count, nodes.copies, 10, rng)
         self.n_iter_, links = model.n_iter_, graph.tocoo()
         inside = np.bincount(links.row, links.data * (model.labels_[links.row] == model.labels_[links.col]), size)
         return model.labels_, np.column_stack((inside, np.minimum(inside / np.maximum(graph.sum(axis=1), 1e-300), 1)))
 
     def _neighbours(
         self, among: Dissimilarities, firsts: np.ndarray, count: int, rng: np.random.Generator | None
-    ) -> list[Neighbours]:
+    ) -> list[np.ndarray]:
         """For each view, by an approximate search if there are random numbers for one."""
         if not isinstance(among, Measured):
             return [exact_neighbours(among.matrix()[np.ix_(firsts, firsts)], count)]
 
-        def search(view: View) -> Neighbours:
+        def search(view: View) -> np.ndarray:
             seen = view.of(among.series.take_named(firsts))
             view.measure.check(seen)
             if rng is not None:
@@ -269,25 +260,3 @@ class GraphClustering(ReferenceClusterer):
         votes = np.bincount(ballots, weights, len(rows) * clusters).reshape(-1, clusters)
         labels = self._copies_keep_their_label(votes.argmax(axis=1), distances[0])
         return labels, votes[rows, labels] / votes.sum(axis=1)
-
-
-def cut(vectors: np.ndarray, count: int, weights: np.ndarray | None, restarts: int, rng: np.random.Generator) -> KMeans:
-    """k-means on the leading eigenvectors, with rows of length 1."""
-    points = vectors[:, :count] / np.linalg.norm(vectors[:, :count], axis=1, keepdims=True)
-    model = KMeans(count, "euclidean", init="greedy_k-means++", n_init=restarts, max_iter=300, random_state=rng)
-    with progress.listening(None):
-        return model.set_params(n_jobs=threads.count()).fit(Collection.of(points[:, None]), sample_weight=weights)
-
-
-def _nodes(among: Dissimilarities, rng: np.random.Generator) -> _Nodes:
-    seen: dict[bytes, int] = {}
-    first_copy = np.array([seen.setdefault(among.identity(index), index) for index in range(len(among))])
-    if isinstance(among, Measured):
-        firsts = np.array(
-            [seen[content] for content in sorted(seen, key=lambda content: (zlib.crc32(content), content))]
-        )
-    else:
-        firsts = rng.permutation(list(seen.values()))
-    node = np.empty(len(among), np.int64)
-    node[firsts] = np.arange(len(firsts))
-    return _Nodes(firsts, node[first_copy], np.bincount(node[first_copy]))

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from warpcluster.clusterers import exchanges
-from warpcluster.clusterers.dissimilarities import Dissimilarities, first_distinct
+from warpcluster.clusterers.copies import first_distinct, sample_with
+from warpcluster.clusterers.dissimilarities import Dissimilarities
 from warpcluster.clusterers.exchanges import Medoids
 from warpcluster.engine import progress, threads
 
@@ -119,7 +120,7 @@ def clara(
         waits = rng.standard_exponential(len(among)) / weights
         order = np.argsort(waits)
         sure = first_distinct(among, order, count) if best is None else best.indices
-        sample = np.sort(np.concatenate((sure, order[~np.isin(order, sure)][: size - count])))
+        sample = sample_with(sure, order, size)
         # Heavy series are drawn more often, so each counts for its weight over its chance of being drawn.
         chances = -np.expm1(-weights[sample] * (waits[order[size]] if size < len(among) else np.inf))
         with progress.listening(None):

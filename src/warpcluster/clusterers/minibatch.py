@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from warpcluster.clusterers.assignment import Assigner
-from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured, first_distinct
+from warpcluster.clusterers.copies import first_distinct, sample_with
+from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured
 from warpcluster.clusterers.kmeans import KMeans
 from warpcluster.clusterers.population import Population
 from warpcluster.data.arrays import as_collection
@@ -78,7 +79,7 @@ class MiniBatchKMeans(KMeans):
             return Population(among.series.take_named(np.sort(indices)), weights[np.sort(indices)])
 
         order = rng.permutation(len(among))
-        self._fit_population(batch(np.union1d(first_distinct(among, order, count), order[:size])))
+        self._fit_population(batch(sample_with(first_distinct(among, order, count), order, size)))
         later = [order[first : first + size] for first in range(size, len(order), size)][:batches]
         progress.each(lambda indices: self._learn(batch(indices), rng), later, "batches")
         everyone = Assigner(

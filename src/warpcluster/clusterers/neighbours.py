@@ -1,88 +1,129 @@
-"""Each series' nearest others: from all pairs, or from the pairs that share a neighbourhood."""
+"""Each series' nearest others, nearest first: from all pairs, or from the distances to a few landmarks."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from warpcluster.clusterers import embedding
 from warpcluster.clusterers.dissimilarities import finite_matrix
 from warpcluster.data.collection import Collection
 from warpcluster.engine import threads
+from warpcluster.engine.jit import inner, kernel
 from warpcluster.measures.base import Measure
 
-NOBODY = -1  # pads a list that is too short
-_PROBES = 4
 _BLOCK_ENTRIES = 2**20
-_NEAR = 30  # neighbours that an approximate search looks for
-
-
-class Neighbours(NamedTuple):
-    near: np.ndarray  # (n, count), nearest first
-    far: np.ndarray  # (n, few): each stands for the next `stride` ranks
-    stride: float = 1.0
+_LEAST_COLUMNS_TO_SHORTLIST = 1500  # narrower rows are not worth compiling for
+_LANDMARKS = 160
+_DIMENSIONS = 47
+_SEARCHED = 18  # series near a group, for each neighbour that its members want
+_LARGEST_GROUP = 256
+_MEASURED = 128  # of a series' estimated neighbours
+_PRIME = 2_147_483_647  # as a stride it visits every column, in no order that the data could share
 
 
 def nearest_columns(distances: np.ndarray, count: int) -> np.ndarray:
     """For each row the columns of its least entries, nearest first."""
     count = min(count, distances.shape[1])
-    some = np.argpartition(distances, count - 1, axis=1)[:, :count]
-    return np.take_along_axis(some, np.take_along_axis(distances, some, axis=1).argsort(axis=1), axis=1)
+    if distances.shape[1] < max(_LEAST_COLUMNS_TO_SHORTLIST, 4 * count):
+        columns = np.argpartition(distances, count - 1, axis=1)[:, :count]
+        values = np.take_along_axis(distances, columns, axis=1)
+    else:
+        columns, values = _shortlists(np.ascontiguousarray(distances), count, count + count // 4 + 2)
+    return np.take_along_axis(columns, values.argsort(axis=1)[:, :count], axis=1)
 
 
-def exact_neighbours(matrix: np.ndarray, count: int) -> Neighbours:
+def exact_neighbours(matrix: np.ndarray, count: int) -> np.ndarray:
     def of_rows(span: slice) -> np.ndarray:
         rows = matrix[span].copy()
         np.fill_diagonal(rows[:, span.start :], np.inf)
         return nearest_columns(rows, count).astype(np.int32)
 
     spans = threads.spans(len(matrix), matrix.size // _BLOCK_ENTRIES + 1)
-    near = np.concatenate(threads.run(of_rows, spans, matrix.size * 4e-9))
-    return Neighbours(near, near[:, :0])
+    return np.concatenate(threads.run(of_rows, spans, matrix.size * 4e-9))
 
 
 def approximate_neighbours(
     measure: Measure, series: Collection, count: int, dtype: str, rng: np.random.Generator
-) -> Neighbours:
-    """About n^1.5 distances: every series lives at its nearest of 1.5 √n pivots, and searches at its nearest few.
-
-    That finds the first ranks. For the later ones, the series are divided among other pivots, and a random
-    resident of each nearby one stands in. The same pivots would only repeat the search's blind spots.
-    """
-    pivots, others = (math.ceil(share * math.sqrt(len(series))) for share in (1.5, 1))
-    far, stride = np.zeros((len(series), 0), np.int64), len(series) / others
-    if count > _NEAR:
-        far = _residents(_nearest_pivots(measure, series, others, math.ceil(count / stride), dtype, rng), others, rng)
-    probes, count = _nearest_pivots(measure, series, pivots, _PROBES, dtype, rng), min(count, _NEAR)
-    found = np.full((*probes.shape, count), NOBODY, np.int32)
-    distances = np.full(found.shape, np.inf, dtype)
-
-    def search(pivot: int) -> None:
-        residents, (visitors, ranks) = np.flatnonzero(probes[:, 0] == pivot), np.nonzero(probes == pivot)
-        residents = residents[: 50 * _PROBES * len(series) // pivots]  # ties could put everyone at one pivot
-        for span in threads.spans(len(visitors), len(visitors) * len(residents) // _BLOCK_ENTRIES + 1):
-            rows = visitors[span]
-            block = finite_matrix(measure, series.take_named(rows), series.take_named(residents), dtype)
-            block[rows[:, None] == residents] = np.inf
-            best = nearest_columns(block, count)
-            found[rows, ranks[span], : best.shape[1]] = residents[best]
-            distances[rows, ranks[span], : best.shape[1]] = np.take_along_axis(block, best, axis=1)
-
-    threads.run(search, np.unique(probes[:, 0]).tolist(), 1.0, "neighbours")
-    found[np.isinf(distances)] = NOBODY
-    best = nearest_columns(distances.reshape(len(series), -1), count)
-    near = np.take_along_axis(found.reshape(len(series), -1), best, axis=1)
-    return Neighbours(near, far, stride)
-
-
-def _nearest_pivots(
-    measure: Measure, series: Collection, pivots: int, count: int, dtype: str, rng: np.random.Generator
 ) -> np.ndarray:
-    chosen = series.take_named(rng.choice(len(series), pivots, replace=False))
-    return nearest_columns(finite_matrix(measure, series, chosen, dtype), count)
+    """Estimated distances pick the neighbours. Only the first ranks weigh much, so only they are then measured."""
+    squares, wanted = _Estimates.of(measure, series, dtype, rng), min(max(count, _MEASURED), len(series) - 1)
+    found = np.empty((len(series), count), np.int32)
+
+    def search(members: np.ndarray) -> None:
+        to_group = squares.columns @ squares.rows[members].mean(axis=0)
+        to_group[members] = -np.inf
+        last = min(len(members) + _SEARCHED * wanted, len(series) - 1)
+        nearby = np.flatnonzero(to_group <= np.partition(to_group, last)[last])
+        estimates = squares.rows[members] @ squares.columns.take(nearby, axis=0).T
+        estimates[np.arange(len(members)), np.searchsorted(nearby, members)] = np.inf
+        near = nearby[nearest_columns(estimates, wanted)]
+        first = near[:, :_MEASURED]
+        distances = measure.listed(series, series, members.repeat(first.shape[1]), first.ravel(), dtype)
+        first[:] = np.take_along_axis(first, distances.reshape(first.shape).argsort(axis=1), axis=1)
+        found[members] = near[:, :count]
+
+    groups = (np.flatnonzero(squares.homes == home) for home in np.unique(squares.homes))
+    parts = [part for group in groups for part in np.array_split(group, -(-len(group) // _LARGEST_GROUP))]
+    threads.run(search, parts, 1.0, "neighbours")
+    return found
 
 
-def _residents(wanted: np.ndarray, pivots: int, rng: np.random.Generator) -> np.ndarray:
-    homes = wanted[:, 0]
-    sizes = np.bincount(homes, minlength=pivots)
-    ranks = (np.cumsum(sizes) - sizes)[wanted] + (rng.random(wanted.shape) * sizes[wanted]).astype(int)
-    return np.where(sizes[wanted] > 0, np.append(np.argsort(homes, kind="stable"), NOBODY)[ranks], NOBODY)
+class _Estimates(NamedTuple):
+    """By landmark scaling (de Silva and Tenenbaum 2004). `rows[i] @ columns[j]` orders the j by their distance to i."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    homes: np.ndarray  # each series' nearest landmark
+
+    @classmethod
+    def of(cls, measure: Measure, series: Collection, dtype: str, rng: np.random.Generator) -> "_Estimates":
+        chosen = rng.choice(len(series), min(_LANDMARKS, len(series)), replace=False)
+        squares = measure.squared(finite_matrix(measure, series, series.take_named(chosen), dtype).astype(float))
+        squares /= np.median(squares[chosen]) or squares.max() or 1
+        np.minimum(squares, 1e12, out=squares)  # so that float32 holds any product
+        among = (squares[chosen] + squares[chosen].T) / 2
+        landmarks = embedding.classical(among, False, None, 1.0).coordinates[:, :_DIMENSIONS]
+        points = embedding.place_classically(squares, landmarks, among.mean(axis=0)).astype(np.float32)
+        # With its coordinates' norm in place of this, an odd series would lie in the middle, near everyone.
+        remoteness = squares.mean(axis=1)
+        return cls(np.insert(-2 * points, 0, 1, axis=1), np.insert(points, 0, remoteness, axis=1), squares.argmin(1))
+
+
+@inner
+def _count_up_to(row: np.ndarray, limit: float) -> int:
+    count = np.int32(0)
+    for at in range(len(row)):
+        count = np.int32(count + (row[at] <= limit))  # narrow, so that a vector holds more
+    return int(count)
+
+
+@kernel
+def _shortlists(distances: np.ndarray, count: int, room: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and values of each row's least entries: from `count` to `room` of them, padded with infinity.
+
+    Counting the entries below a limit vectorises, which moving them about does not.
+    """
+    rows, width = distances.shape
+    columns, values = np.zeros((rows, room), np.int32), np.full((rows, room), np.inf, distances.dtype)
+    passing, stride = np.empty(width + 1, np.int32), _PRIME % width
+    for index in range(rows):
+        row, low, high, at = distances[index], -np.inf, np.inf, 0
+        for _ in range(width):
+            at += stride - width * (at + stride >= width)
+            if low < row[at] < high:
+                found = _count_up_to(row, row[at])
+                low, high = (row[at], high) if found < count else (low, row[at])
+                if count <= found <= room:
+                    break
+        found = 0
+        for column in range(width):
+            passing[np.uint64(found)] = column
+            found += row[column] <= high
+        kept, spare = 0, found - room  # any too many all equal the limit
+        for column in passing[:found]:
+            if spare > 0 and row[column] == high:
+                spare -= 1
+            else:
+                columns[index, kept], values[index, kept] = column, row[column]
+                kept += 1
+    return columns, values

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from warpcluster.clusterers.base import Assignment, Clusterer
+from warpcluster.clusterers.copies import first_distinct, sample_with
 from warpcluster.clusterers.dissimilarities import (
     Dissimilarities,
     Measured,
     as_matrix,
     finite_matrix,
-    first_distinct,
 )
 from warpcluster.data import memory
 from warpcluster.data.checks import InputError, check_seed, check_whole, is_auto
@@ -77,7 +77,6 @@ class ReferenceClusterer(Clusterer):
     def _describe_block(self, new: Collection | np.ndarray) -> PerSeries:
         if isinstance(new, np.ndarray):
             return self._place(new[:, self.reference_indices_])
-        assert self.measure_ is not None
         return self._place(finite_matrix(self._dissimilarity(), new, self.references_))
 
     def _dissimilarity(self) -> Any:
@@ -121,8 +120,7 @@ class ReferenceClusterer(Clusterer):
         if size >= len(among):
             return np.arange(len(among))
         order = rng.permutation(len(among))
-        sure = first_distinct(among, order, count)
-        return np.sort(np.concatenate((sure, order[~np.isin(order, sure)][: size - count])))
+        return sample_with(first_distinct(among, order, count), order, size)
 
     def _keep_references(self, among: Dissimilarities, indices: np.ndarray, labels: np.ndarray) -> None:
         self.reference_indices_, self.reference_labels_ = indices, labels[indices]
@@ -147,8 +145,7 @@ class ReferenceClusterer(Clusterer):
         return np.where(distances.min(axis=1) <= 0, self.reference_labels_[distances.argmin(axis=1)], labels)
 
     def _squared(self, distances: np.ndarray) -> np.ndarray:
-        is_squared = self.measure_ is not None and self.measure_.is_sum_of_squares
-        return np.maximum(distances, 0) if is_squared else distances * distances
+        return distances * distances if self.measure_ is None else self.measure_.squared(distances)
 
     def _squares(self, among: Dissimilarities, copies: int) -> np.ndarray:
         """Q: symmetric, with zeros on the diagonal. The fit will hold this many arrays of its size."""

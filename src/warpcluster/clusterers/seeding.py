@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from warpcluster.clusterers.dissimilarities import Dissimilarities, first_distinct
+from warpcluster.clusterers.copies import first_distinct
+from warpcluster.clusterers.dissimilarities import Dissimilarities
 from warpcluster.data.checks import InputError, check_choice
 
 SEEDINGS = ("sample", "k-means++", "greedy_k-means++", "farthest_first")

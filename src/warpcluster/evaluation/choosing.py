@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from warpcluster.clusterers import spectrum
 from warpcluster.clusterers.dissimilarities import Precomputed, as_matrix
-from warpcluster.clusterers.graph import GraphClustering, cut
+from warpcluster.clusterers.graph import GraphClustering
 from warpcluster.clusterers.kmedoids import KMedoids
 from warpcluster.clusterers.labels import medoids_of
 from warpcluster.clusterers.referenced import symmetric_matrix
@@ -101,7 +101,7 @@ def choose_k(
         def partitions(k: int) -> list[np.ndarray]:
             """From several single starts, the best first."""
             if is_auto(metric):
-                fits = [cut(vectors, k, None, 1, rng) for _ in range(_SEEDS)]
+                fits = [spectrum.cut(vectors, k, None, 1, rng) for _ in range(_SEEDS)]
             else:
                 fits = [
                     KMedoids(k, "precomputed", n_init=1, random_state=rng, n_jobs=threads.count()).fit(matrix)

@@ -106,6 +106,10 @@ class Measure:
             raise InputError(f"{self.name} allows no path between {pair}; raise itakura_max_slope, or use window")
         return distances
 
+    def squared(self, distances: np.ndarray) -> np.ndarray:
+        """What an embedding takes for squared lengths."""
+        return np.maximum(distances, 0) if self.is_sum_of_squares else distances * distances
+
     def loss(self, distances: np.ndarray) -> np.ndarray:
         return distances * distances if self.loss_is_square else distances
 
@@ -141,8 +145,10 @@ class Measure:
             self._fill(xs, others, out, mirrored=ys is None and self.symmetric)
         return out
 
-    def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        """d(xs[i[p]], ys[j[p]]) for each p."""
+    def listed(
+        self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, dtype: str = "float64"
+    ) -> np.ndarray:
+        """d(xs[i[p]], ys[j[p]]) for each p. `dtype` is the precision that will do."""
         raise NotImplementedError
 
     def quick(self, x: np.ndarray, y: np.ndarray) -> float:

@@ -104,10 +104,9 @@ class Elastic(Measure, Recurrence):
         else:
             _batches().cross(self.problem, xs, ys, out)
 
-    def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        return self._listed(xs, ys, i, j, "float64")
-
-    def _listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, dtype: str) -> np.ndarray:
+    def listed(
+        self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, dtype: str = "float64"
+    ) -> np.ndarray:
         if self.symmetric and len(xs) > len(ys):
             xs, ys, i, j = ys, xs, j, i
         out = np.empty(len(i), dtype)

@@ -37,7 +37,9 @@ class Squared(Measure):
 
         threads.run(task, spans[::-1], seconds, "distances")
 
-    def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+    def listed(
+        self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, dtype: str = "float64"
+    ) -> np.ndarray:
         x_rows, y_rows, out = _rows(xs), _rows(ys), np.empty(len(i))
         seconds = len(i) * self.seconds(x_rows.shape[1], 0, 1)
         threads.over(lambda at: _fill_listed(x_rows, y_rows, i[at], j[at], self.rooted, out[at]), len(i), seconds)

@@ -93,7 +93,9 @@ class _Sliding(Measure):
         threads.over(task, len(i), seconds)
         return found
 
-    def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+    def listed(
+        self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, dtype: str = "float64"
+    ) -> np.ndarray:
         return self.matches(xs, ys, i, j).distances
 
     def _fill(self, xs: Collection, ys: Collection, out: np.ndarray, mirrored: bool) -> None:

@@ -91,8 +91,8 @@ class SoftDtwDivergence(SoftDtw):
 
     def halves(self, series: Collection, dtype: str = "float64") -> np.ndarray:
         """Half of each series' soft_dtw with itself."""
-        each = np.arange(len(series))
-        return series.derived((self, dtype), lambda: self._listed(series, series, each, each, dtype) / 2)
+        each, soft = np.arange(len(series)), super().listed
+        return series.derived((self, dtype), lambda: soft(series, series, each, each, dtype) / 2)
 
     def _fill(self, xs: Collection, ys: Collection, out: np.ndarray, mirrored: bool) -> None:
         super()._fill(xs, ys, out, mirrored)
@@ -101,8 +101,10 @@ class SoftDtwDivergence(SoftDtw):
         for first in range(0, len(xs), rows):
             out[first : first + rows] -= x_halves[first : first + rows, None] + y_halves
 
-    def listed(self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        return super().listed(xs, ys, i, j) - (self.halves(xs)[i] + self.halves(ys)[j])
+    def listed(
+        self, xs: Collection, ys: Collection, i: np.ndarray, j: np.ndarray, dtype: str = "float64"
+    ) -> np.ndarray:
+        return super().listed(xs, ys, i, j, dtype) - (self.halves(xs, dtype)[i] + self.halves(ys, dtype)[j])
 
     def quick(self, x: np.ndarray, y: np.ndarray) -> float:
         return super().quick(x, y) - (super().quick(x, x) / 2 + super().quick(y, y) / 2)

@@ -182,7 +182,7 @@ def plot_map(X: Any, labels: Any = None, metric: Any = None, *, ax: Any = None, 
     chosen = some_of_each(labels, int(np.clip(affordable, *_MAPPED)), np.random.default_rng(0))
     with placement.running(None):
         matrix = symmetric_matrix(Measured(measure, series.take(chosen)), copies=8)
-    points = embedding.classical(matrix if measure.is_sum_of_squares else matrix**2, False, None, 1.0).coordinates
+    points = embedding.classical(measure.squared(matrix), False, None, 1.0).coordinates
     points, ax = np.pad(points[:, :2], ((0, 0), (0, 2)))[:, :2], own_axes(ax, 6, 4.5)
     for number in range(labels.max() + 1):
         own = points[labels[chosen] == number]
