@@ -81,7 +81,13 @@ def long(archive, peers):
 
 
 def routes(archive, peers):
-    table("Each route on 20,000 × 48, beside the exact method on 4,000", "Method", "Seconds", "ARI", "Exact ARI")
+    table(
+        "Each route on 20,000 × 48, beside the exact method on 4,000: five seeds and samples",
+        "Method",
+        "Seconds",
+        "ARI",
+        "Exact ARI",
+    )
     series, classes = shapes(20_000)
     pairs = {
         "Euclidean k-means, for scale": (wc.KMeans(K, "euclidean"), {}),
@@ -93,9 +99,12 @@ def routes(archive, peers):
         "Mini-batch DBA": (wc.MiniBatchKMeans(K, "dtw"), {}),
     }
     for name, (model, settings) in pairs.items():
-        exact = clone(model.set_params(random_state=0)).set_params(**settings).fit_predict(series[:4000])
-        labels, seconds = timed(lambda model=model: model.fit_predict(series), 0)
-        row(name, seconds, ari(classes, labels), ari(classes[:4000], exact))
+        runs = []
+        for seed, sample in enumerate(np.split(np.arange(len(series)), 5)):
+            exact = clone(model.set_params(random_state=seed)).set_params(**settings).fit_predict(series[sample])
+            labels, seconds = timed(partial(model.fit_predict, series), 0)
+            runs.append((seconds, ari(classes, labels), ari(classes[sample], exact)))
+        row(name, np.median(runs, axis=0)[0], *np.mean(runs, axis=0)[1:])
 
 
 def crop(archive, peers):
@@ -115,16 +124,21 @@ def workers(archive, peers):
     import dask.array as da
     from dask.distributed import Client, LocalCluster
 
-    series, _ = shapes(6000, 400)
+    series, longer = shapes(6000, 400)[0], shapes(6000, 800)[0]
     settings = {"n_clusters": 4, "metric": "dtw", "max_iter": 4, "random_state": 0}
+
+    def restarts(client):
+        return wc.KMeans(n_init=4, client=client, **settings).fit_predict(series[:1500])
+
+    def on_array(values, client):
+        given = da.from_array(values, chunks=(3000, -1)) if client else values
+        return wc.KMeans(n_init=1, client=client, **settings).fit_predict(given)
+
     jobs = {
         "pairwise, 1,000 × 400": lambda client: wc.pairwise(series[:1000], client=client),
-        "DBA, 4 starts, 1,500 × 400": lambda client: wc.KMeans(n_init=4, client=client, **settings).fit_predict(
-            series[:1500]
-        ),
-        "DBA on a Dask array, 6,000 × 400": lambda client: wc.KMeans(n_init=1, client=client, **settings).fit_predict(
-            da.from_array(series, chunks=(3000, -1)) if client else series
-        ),
+        "DBA, 4 starts, 1,500 × 400": restarts,
+        "DBA on a Dask array, 6,000 × 400": partial(on_array, series),
+        "DBA on a Dask array, 6,000 × 800": partial(on_array, longer),
     }
     found = {name: [] for name in jobs}
     for count in (1, 2):

@@ -102,7 +102,7 @@ def client(cluster, monkeypatch):
     """It sends even these small jobs to the workers, and checks that it did."""
     sent, submit = [], workers.submit
     monkeypatch.setattr(workers, "LEAST_SECONDS", 0)
-    monkeypatch.setattr(workers, "submit", lambda *task: sent.append(1) or submit(*task))
+    monkeypatch.setattr(workers, "submit", lambda *task, **wish: sent.append(1) or submit(*task, **wish))
     monkeypatch.setattr(referenced, "_BLOCK_ENTRIES", 5000)
     yield cluster
     assert sent

@@ -18,6 +18,7 @@ METHODS = ("auto", "alternate", "pam", "fasterpam", "clara", "clarans")
 # The rule depends on the size alone, so that every machine gives the same labels.
 MOST_SERIES_FOR_A_MATRIX = 5000
 _AUTO_SAMPLE_SIZE = 1000
+_ROUNDS_AFTER_SAMPLING = 2
 
 
 class KMedoids(CentreClusterer):
@@ -29,7 +30,8 @@ class KMedoids(CentreClusterer):
     metric : str
         A name from docs/measures.md, or "precomputed" for an (n, n) matrix of distances.
     method : "auto", "alternate", "pam", "fasterpam", "clara" or "clarans"
-        "auto" is FasterPAM up to 5,000 series and on a matrix, else CLARA on samples of 1,000 + 2k.
+        "auto" is FasterPAM up to 5,000 series and on a matrix, else CLARA on samples of 1,000 + 2k, after which
+        each medoid may move to a member near it.
     metric_params : dict, optional
     init : str, or the positions of n_clusters series
         "build", "sample", "partition", "k-means++", "greedy_k-means++" or "farthest_first".
@@ -84,14 +86,16 @@ class KMedoids(CentreClusterer):
     def _fit_weighted(self, among: Dissimilarities, weights: np.ndarray, kept: np.ndarray) -> None:
         count, rng = self._count_clusters(among), check_seed(self.random_state)
         method, size = check_choice("method", self.method, METHODS), 40 + 2 * count
+        is_large = method == "auto" and len(among) > MOST_SERIES_FOR_A_MATRIX and isinstance(among, Measured)
         if method == "auto":
-            is_large = len(among) > MOST_SERIES_FOR_A_MATRIX and isinstance(among, Measured)
             method, size = "clara" if is_large else "fasterpam", _AUTO_SAMPLE_SIZE + 2 * count
         size = size if self.sample_size is None else check_whole("sample_size", self.sample_size, count)
         restarts = (2 if method == "clarans" else 10) if self.n_init is None else check_whole("n_init", self.n_init, 1)
         search = _Search(method, self._start(method, count, kept), count, check_whole("max_iter", self.max_iter, 1))
         if method == "clara":
             best, self.n_iter_ = search.on_samples(among, weights, 1 if size >= len(among) else restarts, size, rng)
+            if is_large:
+                searches.alternate(best, among, _ROUNDS_AFTER_SAMPLING, nearby_only=True)
         else:
             best, self.n_iter_ = search.best_of(among, weights, restarts, rng)
         if isinstance(search.start, str):  # number the clusters in the data's order

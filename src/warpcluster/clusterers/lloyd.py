@@ -69,7 +69,7 @@ class Lloyd:
             return self._finished(winner.fit, rng)
         can_shard = self.average.works_on_sums and series.equal_lengths
         shared = replace(self, population=Shards.of(self.population, client)) if can_shard else self
-        if can_shard and restarts < workers.slots(client):
+        if can_shard and restarts < len(workers.slots(client)):
             return shared.best_of(restarts, choose, rng)
         there = workers.submit(client, replace, self)  # sent once, for all the restarts
         tasks = ((there, choose, own_rng) for own_rng in rng.spawn(restarts))

@@ -12,6 +12,8 @@ from warpcluster.engine import progress, threads
 
 _ENTRIES_A_SECOND = 5e8
 _LEAST_CLARANS_FAILURES = 250
+_NEARBY_CANDIDATES = 100
+_MOST_JUDGES = 5000
 _CLARANS_BATCH = 16  # candidates whose distances are worked out together
 
 
@@ -65,7 +67,7 @@ def faster_pam(medoids: Medoids, towards: np.ndarray, max_iter: int, rng: np.ran
     return -(-visited // count)
 
 
-def alternate(medoids: Medoids, among: Dissimilarities, max_iter: int) -> int:
+def alternate(medoids: Medoids, among: Dissimilarities, max_iter: int, nearby_only: bool = False) -> int:
     """Assign, then make each medoid the member with the least total distance to its cluster."""
     labels, stale = medoids.own_labels(), np.arange(len(medoids.indices))
     for done in range(1, max_iter + 1):
@@ -73,9 +75,9 @@ def alternate(medoids: Medoids, among: Dissimilarities, max_iter: int) -> int:
         for slot in stale:
             members = np.flatnonzero(labels == slot)
             with progress.listening(None):
-                totals = np.einsum("i,ij->j", medoids.weights[members], among.take(members).matrix())
-            if totals.min() < totals[members == found[slot]][0]:
-                found[slot] = members[np.argmin(totals)]
+                candidates, totals = (_nearby_totals if nearby_only else _totals)(medoids, among, members, int(slot))
+            if totals.min() < totals[candidates == found[slot]][0]:
+                found[slot] = candidates[np.argmin(totals)]
         moved = np.flatnonzero(found != medoids.indices)
         for slot, row in zip(moved, among.towards(found[moved]) if len(moved) else (), strict=True):
             exchanges.exchange(medoids, slot, found[slot], row)
@@ -84,6 +86,21 @@ def alternate(medoids: Medoids, among: Dissimilarities, max_iter: int) -> int:
         if not len(stale):
             return done
     return max_iter
+
+
+def _totals(medoids: Medoids, among: Dissimilarities, members: np.ndarray, slot: int) -> tuple[np.ndarray, np.ndarray]:
+    return members, np.einsum("i,ij->j", medoids.weights[members], among.take(members).matrix())
+
+
+def _nearby_totals(
+    medoids: Medoids, among: Dissimilarities, members: np.ndarray, slot: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Only of the members nearest to the medoid, and in a large cluster only towards an even spread of the rest."""
+    ranked = members[np.argsort(medoids.rows[slot, members], kind="stable")]
+    candidates = np.union1d(ranked[:_NEARBY_CANDIDATES], medoids.indices[slot])
+    judges = ranked[:: -(-len(ranked) // _MOST_JUDGES)]
+    distances = among.take(np.append(candidates, judges)).towards(np.arange(len(candidates)))[:, len(candidates) :]
+    return candidates, np.einsum("ij,j->i", distances, medoids.weights[judges])
 
 
 def clarans(medoids: Medoids, among: Dissimilarities, rng: np.random.Generator) -> int:

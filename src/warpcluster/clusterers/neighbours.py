@@ -10,11 +10,12 @@ from warpcluster.data.collection import Collection
 from warpcluster.engine import threads
 from warpcluster.engine.jit import inner, kernel
 from warpcluster.measures.base import Measure
+from warpcluster.measures.sliding import Sbd
 
 _BLOCK_ENTRIES = 2**20
 _LEAST_COLUMNS_TO_SHORTLIST = 1500  # narrower rows are not worth compiling for
-_LANDMARKS = 160
-_DIMENSIONS = 47
+_LANDMARKS = 200
+_DIMENSIONS = 63
 _SEARCHED = 18  # series near a group, for each neighbour that its members want
 _LARGEST_GROUP = 256
 _MEASURED = 128  # of a series' estimated neighbours
@@ -78,7 +79,8 @@ class _Estimates(NamedTuple):
     @classmethod
     def of(cls, measure: Measure, series: Collection, dtype: str, rng: np.random.Generator) -> "_Estimates":
         chosen = rng.choice(len(series), min(_LANDMARKS, len(series)), replace=False)
-        squares = measure.squared(finite_matrix(measure, series, series.take_named(chosen), dtype).astype(float))
+        distances = finite_matrix(measure, series, series.take_named(chosen), dtype).astype(float)
+        squares = distances if isinstance(measure, Sbd) else measure.squared(distances)  # sbd is half a squared gap
         squares /= np.median(squares[chosen]) or squares.max() or 1
         np.minimum(squares, 1e12, out=squares)  # so that float32 holds any product
         among = (squares[chosen] + squares[chosen].T) / 2

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -23,7 +23,10 @@ from warpcluster.data.arrays import as_collection, as_weights, unchecked
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection, offsets_of
 from warpcluster.engine import threads, workers
+from warpcluster.engine.rounds import in_step
 from warpcluster.measures.base import Measure
+
+Summing = Callable[[Group], tuple[Any, ...]]  # gives sums over any part of a cluster's members
 
 
 @dataclass(frozen=True)
@@ -36,18 +39,13 @@ class Shards(Population):
 
     @classmethod
     def of(cls, whole: Population, client: Any) -> Shards:
-        spans = threads.spans(len(whole.weights), workers.slots(client))
-        pieces = (
-            Population(whole.series.take_named(np.arange(span.start, span.stop)), whole.weights[span]) for span in spans
-        )
-        parts = [workers.submit(client, copy.copy, piece) for piece in pieces]
-        return cls(
-            whole.take(np.arange(1)),
-            whole.weights,
-            client,
-            parts,
-            offsets_of([span.stop - span.start for span in spans]),
-        )
+        slots, parts = workers.slots(client), []
+        spans = threads.spans(len(whole.weights), len(slots))
+        for span, worker in zip(spans, slots, strict=False):
+            piece = Population(whole.series.take_named(np.arange(span.start, span.stop)), whole.weights[span])
+            parts.append(workers.submit(client, copy.copy, piece, near=worker))
+        starts = offsets_of([span.stop - span.start for span in spans])
+        return cls(whole.take(np.arange(1)), whole.weights, client, parts, starts)
 
     @classmethod
     def of_array(
@@ -92,20 +90,12 @@ class Shards(Population):
     def centres_of(self, labels: np.ndarray, average: Average, rng: np.random.Generator) -> Collection:
         states = self.on_each(_Labelled.of, self.parts, np.split(labels, self.starts[1:-1]))
         clusters = np.arange(labels.max() + 1)
-        return self.refined(
-            average, states, [average.start(self.group(states, one, rng)) for one in clusters], clusters, rng
-        )
+        starts = self._for_each(lambda _, group: average.start(group), states, clusters.tolist(), rng)
+        return self.refined(average, states, starts, clusters, rng)
 
     def extremes(self) -> tuple[np.ndarray, np.ndarray]:
         lows, highs = zip(*self.ask(Population.extremes, self.parts), strict=True)
         return np.min(lows, axis=0), np.max(highs, axis=0)
-
-    def group(self, states: list[Any], cluster: int, rng: np.random.Generator) -> Group:
-        def total(function: Callable[[Group], tuple[Any, ...]]) -> tuple[Any, ...]:
-            found = [sums for sums in self.ask(partial(_of_members, function, cluster), states) if sums is not None]
-            return tuple(reduce(operator.add, terms) for terms in zip(*found, strict=True))
-
-        return SpreadGroup.summed_by(total, self.series, rng)
 
     def refined(
         self,
@@ -115,12 +105,25 @@ class Shards(Population):
         clusters: np.ndarray,
         rng: np.random.Generator,
     ) -> Collection:
-        def move(cluster: int) -> None:
-            centres[cluster] = average.refine(self.group(states, cluster, rng), Centre(centres[cluster])).values
+        def move(cluster: int, group: Group) -> None:
+            centres[cluster] = average.refine(group, Centre(centres[cluster])).values
 
-        with threads.using(min(len(clusters), 32)):  # these threads only wait, and keep the workers busy
-            threads.run(move, clusters.tolist(), 0.01)
+        self._for_each(move, states, clusters.tolist(), rng)
         return Collection.of(centres)
+
+    def _for_each(
+        self, search: Callable[[int, Group], Any], states: list[Any], clusters: list[int], rng: np.random.Generator
+    ) -> list[Any]:
+        """The clusters' searches go in step, so that a shard gets one task for each pass, and not k."""
+
+        def answer(questions: list[tuple[int, Summing]]) -> list[tuple[Any, ...]]:
+            by_shard = self.ask(partial(_of_members, questions), states)
+            return [_added(sums for sums in parts if sums is not None) for parts in zip(*by_shard, strict=True)]
+
+        def run(cluster: int, ask: Callable[[Any], Any]) -> Any:
+            return search(cluster, SpreadGroup.summed_by(lambda summing: ask((cluster, summing)), self.series, rng))
+
+        return in_step(run, clusters, answer)
 
 
 class _Assigned:
@@ -130,9 +133,7 @@ class _Assigned:
 
     def _take(self, centres: Collection, states: list[Any]) -> None:
         self._centres, self._states = centres, states
-        self._census = Census(
-            *(reduce(operator.add, terms) for terms in zip(*self._shards.ask(Assigner.census, states), strict=True))
-        )
+        self._census = Census(*_added(self._shards.ask(Assigner.census, states)))
 
     def _move(self, centres: Collection, clusters: np.ndarray) -> None:
         self._take(
@@ -150,12 +151,8 @@ class _Assigned:
         while not (sizes := self._census.sizes).all():
             if len(tried) > len(sizes) + MOST_REPAIR_TRIES:
                 raise InputError(f"the measure cannot tell {len(sizes)} of these series apart; ask for fewer clusters")
-            tried.append(
-                max(
-                    self._shards.ask(partial(Assigner.farthest, sizes=sizes, tried=tried), self._states),
-                    key=operator.itemgetter(0),
-                )[1]
-            )
+            offers = self._shards.ask(partial(Assigner.farthest, sizes=sizes, tried=tried), self._states)
+            tried.append(max(offers, key=operator.itemgetter(0))[1])
             centres = list(self._centres)
             centres[np.argmin(sizes)] = self._shards.take(np.array(tried[-1:]))[0]
             self._move(Collection.of(centres), np.argmin(sizes, keepdims=True))
@@ -224,10 +221,16 @@ def _distances(measure: Measure, centres: Collection, part: Population) -> np.nd
     return finite_matrix(measure, part.series, centres)
 
 
-def _of_members(function: Callable[[Group], tuple[Any, ...]], cluster: int, state: Any) -> tuple[Any, ...] | None:
-    members = np.flatnonzero(state.labels == cluster)
-    return (
-        function(Group(state.series, members, state.weights[members], np.random.default_rng(0)))
-        if len(members)
-        else None
-    )
+def _of_members(questions: list[tuple[int, Summing]], state: Any) -> list[tuple[Any, ...] | None]:
+    """None for a cluster that has no members in this shard."""
+
+    def answer(cluster: int, summing: Summing) -> tuple[Any, ...] | None:
+        members = np.flatnonzero(state.labels == cluster)
+        group = Group(state.series, members, state.weights[members], np.random.default_rng(0))
+        return summing(group) if len(members) else None
+
+    return [answer(*question) for question in questions]
+
+
+def _added(sums: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
+    return tuple(reduce(operator.add, terms) for terms in zip(*sums, strict=True))

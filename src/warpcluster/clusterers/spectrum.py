@@ -18,7 +18,7 @@ from warpcluster.engine import progress, threads
 MOST_AUTO_CLUSTERS = 20
 _UNIFORM_LINK = 0.01  # of the mean degree: it keeps a few stray series from being a component
 _MOST_DENSE = 1200
-_RANKS_FOR_EACH_DOUBLING = 7
+_RANKS_FOR_EACH_DOUBLING = 10
 
 
 class Spectrum(NamedTuple):

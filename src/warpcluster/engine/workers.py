@@ -1,6 +1,5 @@
 """Running tasks on a Dask cluster. A task carries all that it needs, so the loss of a worker loses nothing."""
 
-import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
@@ -16,16 +15,22 @@ def is_dask_array(data: Any) -> bool:
     return hasattr(data, "__dask_graph__") and hasattr(data, "chunks")
 
 
-def slots(client: Any) -> int:
-    """How many tasks the cluster runs at once."""
-    return max(sum(client.nthreads().values()), 1)
+def slots(client: Any) -> list[str | None]:
+    """For each task that the cluster runs at once, its worker. Every worker comes once before any comes twice."""
+    threads = client.nthreads()
+    turns = range(max(threads.values(), default=0))
+    return [worker for turn in turns for worker in threads if turn < threads[worker]] or [None]
 
 
-def submit(client: Any, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Data goes inside the task, and is not scattered, so that the scheduler can send it again."""
+def submit(client: Any, function: Callable[..., Any], *arguments: Any, near: str | None = None) -> Any:
+    """Data goes inside the task, and is not scattered, so that the scheduler can send it again.
+
+    Left alone, Dask queues long tasks behind each other where their data is. `near` suggests a worker.
+    """
+    wish = {"workers": [near], "allow_other_workers": True} if near else {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(_on_worker, placement.device(), function, *arguments, pure=False)
+        return client.submit(_on_worker, placement.device(), function, *arguments, pure=False, **wish)
 
 
 def _on_worker(device: str, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -47,23 +52,24 @@ def as_done(
     """
     from dask.distributed import as_completed
 
-    waiting, running, numbers, listener = enumerate(tasks), as_completed(loop=client.loop), {}, progress.current()
+    waiting, running, sent, listener = enumerate(tasks), as_completed(loop=client.loop), {}, progress.current()
 
-    def start(more: int) -> None:
-        for number, arguments in itertools.islice(waiting, more):
-            future = submit(client, function, *arguments)
-            numbers[future] = number
+    def start(free: list[str | None]) -> None:
+        for worker, (number, arguments) in zip(free, waiting, strict=False):
+            future = submit(client, function, *arguments, near=worker)
+            sent[future] = number, worker
             running.add(future)
 
     try:
         start(2 * slots(client))
         for done, future in enumerate(running, 1):
-            start(1)
-            yield numbers.pop(future), future.result() if raises or future.status != "error" else future.exception()
+            number, worker = sent.pop(future)
+            start([worker])
+            yield number, future.result() if raises or future.status != "error" else future.exception()
             if listener:
                 listener(stage, done, count)
     finally:
-        client.cancel(list(numbers))
+        client.cancel(list(sent))
 
 
 def in_order(

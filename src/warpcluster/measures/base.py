@@ -140,7 +140,7 @@ class Measure:
         out = np.empty(shape, dtype)
         client, others = placement.client(), xs if ys is None else ys
         if client is not None and out.size * self.pair_seconds(xs, others) > workers.LEAST_SECONDS:
-            Tiling(self, xs, ys, dtype, fewest=12 * workers.slots(client)).fill(out)
+            Tiling(self, xs, ys, dtype, fewest=12 * len(workers.slots(client))).fill(out)
         else:
             self._fill(xs, others, out, mirrored=ys is None and self.symmetric)
         return out
