@@ -82,7 +82,7 @@ def long(archive, peers):
 
 def routes(archive, peers):
     table(
-        "Each route on 20,000 × 48, beside the exact method on 4,000: five seeds and samples",
+        "Each route on 20,000 × 48, beside the exact method on 4,000: means over seeds and samples",
         "Method",
         "Seconds",
         "ARI",
@@ -100,7 +100,8 @@ def routes(archive, peers):
     }
     for name, (model, settings) in pairs.items():
         runs = []
-        for seed, sample in enumerate(np.split(np.arange(len(series)), 5)):
+        for seed in range(20 if isinstance(model, wc.KMeans) else 5):  # the ARI of k-means varies most
+            sample = slice(seed % 5 * 4000, (seed % 5 + 1) * 4000)
             exact = clone(model.set_params(random_state=seed)).set_params(**settings).fit_predict(series[sample])
             labels, seconds = timed(partial(model.fit_predict, series), 0)
             runs.append((seconds, ari(classes, labels), ari(classes[sample], exact)))

@@ -9,6 +9,7 @@ import dissimilarities
 import distances
 import files
 import fits
+import growth
 import large
 import width
 from common import Archive, Peers
@@ -17,7 +18,8 @@ PARTS = [
     *(distances.distances, distances.single, distances.threads, distances.compiling, distances.neighbours),
     *(fits.medoids, fits.fits, fits.euclidean, fits.fit_threads, fits.quality),
     *(dissimilarities.default, dissimilarities.alscal, files.files),
-    *(large.dba, large.million, large.routes, large.crop, large.long, large.workers, width.width),
+    *(large.dba, large.million, large.routes, large.crop, large.long, large.workers),
+    *(growth.growth, width.width),
 ]
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from numpy.testing import assert_array_equal
 import warpcluster as wc
 from warpcluster.data import memory
 from warpcluster.engine import threads
+from warpcluster.engine.rounds import in_step
 
 PAIR = "import numpy as np, warpcluster as wc; print(wc.distance(np.zeros(3), np.full(3, 2.), '{}'))"
 
@@ -102,6 +103,41 @@ def test_a_job_too_large_is_refused_at_once(monkeypatch):
     assert wc.KMedoids(3, "euclidean", n_init=1).fit(series).method_ == "clara"
     with pytest.raises(ValueError, match="narrower window"):
         wc.align(*np.zeros((2, 200_000)))
+
+
+CAPPED = """
+import resource, numpy as np, psutil, warpcluster as wc
+series = np.random.default_rng(0).random((30_000, 8))
+wc.GraphClustering(2, n_jobs=1).fit(series[:50])
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 4 * 10**8,) * 2)
+whole = [kind(3, sample_size=None).fit for kind in (wc.MDSClustering, wc.Agglomerative, wc.GraphClustering)]
+whole += [wc.pairwise, wc.GraphClustering(3, search="exact").fit]
+for job in [*whole, lambda X: wc.align(*X.reshape(-1, 10_000)[:2], "soft_dtw")]:
+    try:
+        job(series)
+    except wc.InputError as error:
+        print(error)
+"""
+
+
+def test_a_cap_on_memory_is_seen():
+    assert outcome(start(CAPPED))[0].count("GB is free; ") == 6
+
+
+def test_searches_in_step_ask_together():
+    batches = []
+
+    def search(rounds, ask):
+        return [ask(10 * rounds + done) for done in range(rounds)]
+
+    def answer(questions):
+        batches.append(sorted(questions))
+        return [-question for question in questions]
+
+    assert in_step(search, [2, 0, 1, 3], answer) == [[-20, -21], [], [-10], [-30, -31, -32]]
+    assert sorted(batches) == [[10, 20], [21], [30], [31], [32]]
+    with pytest.raises(ZeroDivisionError):
+        in_step(search, [2] * 70, lambda questions: 1 / 0)
 
 
 @pytest.mark.parametrize(

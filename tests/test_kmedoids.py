@@ -6,7 +6,7 @@ from conftest import shapes
 from numpy.testing import assert_array_equal
 
 import warpcluster as wc
-from warpcluster.clusterers import kmedoids
+from warpcluster.clusterers import kmedoids, medoids
 from warpcluster.measures.elastic import Elastic
 
 
@@ -84,10 +84,14 @@ def test_a_precomputed_matrix_gives_the_same_fit(method, metric, rng):
 
 def test_auto_samples_large_data_and_builds_no_matrix(monkeypatch):
     monkeypatch.setattr(kmedoids, "MOST_SERIES_FOR_A_MATRIX", 100)
-    sizes, fill = [], Elastic._fill
+    monkeypatch.setattr(medoids, "_NEARBY_CANDIDATES", 10)
+    monkeypatch.setattr(medoids, "_MOST_JUDGES", 60)
+    sizes, fill, series = [], Elastic._fill, shapes(300)[0]
     monkeypatch.setattr(Elastic, "_fill", lambda *given, **named: sizes.append(given[3].size) or fill(*given, **named))
-    model = wc.KMedoids(3, sample_size=30, random_state=0).fit(shapes(300)[0])
+    model = wc.KMedoids(3, sample_size=15, random_state=0).fit(series)
     assert model.method_ == "clara" and max(sizes) <= 900
+    assert model.inertia_ < wc.KMedoids(3, method="clara", sample_size=15, random_state=0).fit(series).inertia_
+    assert_array_equal(model.labels_, model.predict(series))
 
 
 @pytest.mark.parametrize("method", ["pam", "fasterpam", "alternate"])

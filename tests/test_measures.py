@@ -186,6 +186,12 @@ def test_radius_zero_is_squared():
     assert_allclose(wc.pairwise(series, radius=0), wc.pairwise(series, metric="squared"))
 
 
+@pytest.mark.parametrize("band", [{"radius": 0.5}, {"window": 5}, {"window": 1}])
+def test_a_fraction_is_told_from_a_number_of_samples(band):
+    with pytest.raises(wc.InputError, match=r"fraction.*samples"):
+        wc.distance([0, 1, 2], [0, 1, 2], **band)
+
+
 def test_a_pickled_measure_holds_only_its_parameters():
     measure = get_measure("msm", {"c": 0.5})
     assert wc.distance([1, 2], [2], measure) == 1.5

@@ -22,9 +22,7 @@ def hours(start, count, minutes=60):
 
 
 def prepare(data, **steps):
-    prepared, learnt = Preparation(**steps).even(wc.read(data))
-    learnt.fill(prepared)
-    return prepared
+    return Preparation(**steps, normalise=False).apply(wc.read(data))[0]
 
 
 @pytest.mark.parametrize(("day", "around_two"), [(date(2026, 3, 29), [1, 1.5, 2]), (date(2026, 10, 25), [1, 2.5, 4])])

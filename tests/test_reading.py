@@ -318,3 +318,10 @@ def test_short_years(read):
     monthly = "id,date,v\n" + "".join(f"a,15/{at % 12 + 1:02}/{22 + at // 12},{at}\n" for at in range(36))
     daily = "id,date,v\n" + "".join(f"a,26-03-{at + 1:02},{at}\n" for at in range(9))
     assert [read(text).times.spelt()[1] for text in (monthly, daily)] == ["2022-02-15", "2026-03-02"]
+
+
+@pytest.mark.parametrize(("zones", "offsets"), [(("EST", "EDT"), [-300, -240]), (("CST", "CDT"), None)])
+def test_a_zone_counts_if_its_name_has_one_meaning(read, zones, offsets):
+    found = read("id,time,x\na,2026-03-08 01:00 {},1\na,2026-03-08 03:00 {},2\n".format(*zones)).times
+    assert found.spelt() == ["2026-03-08T01:00", "2026-03-08T03:00"]
+    assert_array_equal(found.utc_offsets, offsets)

@@ -28,12 +28,14 @@ _HOMES = {
     "evaluation.choosing": ["choose_k"],
     "evaluation.scores": ["clustering_accuracy", "davies_bouldin", "scores", "silhouette", "sim_index"],
     "report.plots": [f"plot_{what}" for what in ("alignment", "clusters", "cost_matrix", "dendrogram", "k", "map")],
-    "workflow.clustering": ["Result", "cluster"],
+    "workflow.clustering": ["cluster"],
+    "workflow.result": ["Result"],
     "data.archive": ["load_dataset"],
     "evaluation.tuning": ["Tuned"],
     "evaluation.warping": ["warping_statistics"],
     "report.comparison_plots": [f"plot_{what}" for what in ("critical_difference", "heat_map", "violins", "wins")],
-    "workflow.comparing": ["Comparison", "compare", "read_results"],
+    "workflow.comparing": ["compare"],
+    "workflow.comparison": ["Comparison", "read_results"],
     "workflow.model": ["Model", "load", "save"],
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}

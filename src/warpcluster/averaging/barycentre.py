@@ -41,9 +41,8 @@ class AlongPaths(Average):
         return self.local_pulls(group, length)
 
     def local_pulls(self, group: Group, length: int) -> Callable[[np.ndarray], Pulls]:
-        return aligner_of(
-            self.measure.problem, self.measure.tabled(group.series), group.indices, group.weights, length
-        ).pulls
+        series = self.measure.tabled(group.series)
+        return aligner_of(self.measure.problem, series, group.indices, group.weights, length).pulls
 
     def _sums_of_part(self, centre: np.ndarray, part: Group) -> tuple[np.ndarray, ...]:
         distances, pull, mass = self.local_pulls(part, centre.shape[1])(centre)

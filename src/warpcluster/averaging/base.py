@@ -58,7 +58,7 @@ class SpreadGroup(Group):
         return self.sum_parts(function)
 
 
-def weighted_sum(group: Group) -> tuple[np.ndarray, float]:
+def _weighted_sum(group: Group) -> tuple[np.ndarray, float]:
     return np.einsum("i,ijk->jk", group.weights, group.members.stacked()), group.weights.sum()
 
 
@@ -96,7 +96,7 @@ class Average:
         """A centre to refine, for a group that has none: the mean, or the medoid if the lengths differ."""
         members = group.members
         if members.equal_lengths:
-            return np.divide(*group.total(weighted_sum))
+            return np.divide(*group.total(_weighted_sum))
         candidates = members.take(np.sort(group.rng.permutation(len(members))[:_MOST_MEDOID_CANDIDATES]))
         distances = self.measure.never_negative().matrix(members, candidates)
         return candidates[np.argmin((group.weights[:, None] * distances).sum(axis=0))]
@@ -116,9 +116,8 @@ class Average:
             indices = np.flatnonzero(now.labels == cluster)
             own_rng = np.random.default_rng((seed, cluster)) if self.threads_by_cluster else rng
             group, known = Group(series, indices, weights[indices], own_rng), distances[indices]
-            centres[cluster], found = self.refine(
-                group, Centre(centres[cluster], None if np.isnan(known[0]) else known)
-            )
+            start = Centre(centres[cluster], None if np.isnan(known[0]) else known)
+            centres[cluster], found = self.refine(group, start)
             distances[indices] = np.nan if found is None else found
 
         seconds = 4 * len(series) * self.measure.seconds(series.longest, series.longest, series.channels)

@@ -1,16 +1,19 @@
 """The pointwise mean."""
 
+from functools import partial
+
 import numpy as np
 
-from warpcluster.averaging.base import Average, Centre, Group, Partition, weighted_sum
+from warpcluster.averaging.base import Average, Centre, Group, Partition
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection
 from warpcluster.data.scaling import stretched
 from warpcluster.engine import threads
-from warpcluster.engine.jit import inner, kernel
+from warpcluster.engine.jit import kernel
 from warpcluster.engine.vectors import add_scaled
 
 _VALUES_A_SECOND = 4e9
+_BLOCK_VALUES = 2**18
 
 
 class ResampledMean(Average):
@@ -23,23 +26,24 @@ class ResampledMean(Average):
         return np.zeros((group.series.channels, round(length)))
 
     def refine(self, group: Group, centre: Centre) -> Centre:
-        """Only a spread group comes here, and its series have one length."""
-        mean = np.divide(*group.total(weighted_sum))
-        return Centre(stretched(Collection.of(mean[None]), centre.values.shape[1])[0])
-
-    def update(
-        self, series: Collection, weights: np.ndarray, now: Partition, clusters: np.ndarray, rng: np.random.Generator
-    ) -> Partition:
-        values, distances = now.centres.values.copy(), now.distances.copy()
-        members = (series.values, series.offsets, series.channels, weights, now.labels)
-        seconds = len(series.values) / _VALUES_A_SECOND
-        into = (values, now.centres.offsets, distances)
-        threads.over(lambda span: _fill_means(*members, clusters[span], *into), len(clusters), seconds)
-        return Partition(now.centres.with_values(values), now.labels, distances)
+        return Centre(np.divide(*group.total(partial(_stretched_sum, centre.values.shape[1]))))
 
 
 class Mean(ResampledMean):
     name = "mean"
+
+    def update(
+        self, series: Collection, weights: np.ndarray, now: Partition, clusters: np.ndarray, rng: np.random.Generator
+    ) -> Partition:
+        """All the clusters in one pass, since under a cheap measure this is much of a fit."""
+        values, distances = now.centres.values.copy(), now.distances.copy()
+        rows, centres = series.values.reshape(len(series), -1), values.reshape(len(now.centres), -1)
+
+        def task(span: slice) -> None:
+            _fill_means(rows, weights, now.labels, clusters[span], centres, distances)
+
+        threads.over(task, len(clusters), rows.size / _VALUES_A_SECOND)
+        return Partition(now.centres.with_values(values), now.labels, distances)
 
     def check(self, series: Collection, centres: Collection | None = None) -> None:
         advice = 'use "resampled_mean", which stretches the series, or "auto"'
@@ -50,43 +54,30 @@ class Mean(ResampledMean):
             raise InputError(f"the mean needs every init to have the series' {series.longest} points; {advice}")
 
 
+def _stretched_sum(length: int, group: Group) -> tuple[np.ndarray, float]:
+    count, total = len(group.indices), np.zeros((group.series.channels, length))
+    for span in threads.spans(count, count * total.size // _BLOCK_VALUES + 1):
+        total += np.einsum("i,ijk->jk", group.weights[span], stretched(group.series.take(group.indices[span]), length))
+    return total, group.weights.sum()
+
+
 @kernel
 def _fill_means(
-    values: np.ndarray,
-    offsets: np.ndarray,
-    channels: int,
+    rows: np.ndarray,
     weights: np.ndarray,
     labels: np.ndarray,
     clusters: np.ndarray,
     centres: np.ndarray,
-    centre_offsets: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    totals = np.full(len(centre_offsets) - 1, -1.0)
+    totals = np.full(len(centres), -1.0)
     for cluster in clusters:
-        totals[cluster] = 0
-        centres[centre_offsets[cluster] * channels : centre_offsets[cluster + 1] * channels] = 0
+        totals[cluster], centres[cluster] = 0, 0
     for index, cluster in enumerate(labels):
         if totals[cluster] >= 0:
             totals[cluster] += weights[index]
             distances[index] = np.nan
-            centre = centres[centre_offsets[cluster] * channels : centre_offsets[cluster + 1] * channels]
-            member = values[offsets[index] * channels : offsets[index + 1] * channels]
-            if len(member) == len(centre):
-                add_scaled(centre, weights[index], member)
-            else:
-                _add_stretched(centre, weights[index], member, channels)
+            add_scaled(centres[cluster], weights[index], rows[index])
     for cluster in clusters:
-        for at in range(centre_offsets[cluster] * channels, centre_offsets[cluster + 1] * channels):
-            centres[at] /= totals[cluster]
-
-
-@inner
-def _add_stretched(into: np.ndarray, weight: float, member: np.ndarray, channels: int) -> None:
-    length, own = len(into) // channels, len(member) // channels
-    for t in range(length):
-        time = t * (own - 1) / max(length - 1, 1)
-        before, after = int(time), min(int(time) + 1, own - 1)
-        for channel in range(channels):
-            low, high = member[channel * own + before], member[channel * own + after]
-            into[channel * length + t] += weight * (low + (time - before) * (high - low))
+        for at in range(centres.shape[1]):
+            centres[cluster, at] /= totals[cluster]

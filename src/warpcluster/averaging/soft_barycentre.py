@@ -70,10 +70,8 @@ class SoftBarycentre(AlongPaths):
 
         def of_divergence(centre: np.ndarray) -> Pulls:
             # The centre is on both sides of its own term, which cancels the half.
-            others, own = (
-                plain(centre),
-                Aligner(measure.problem, Collection.of(centre[None]), weight, length).pulls(centre),
-            )
+            others = plain(centre)
+            own = Aligner(measure.problem, Collection.of(centre[None]), weight, length).pulls(centre)
             return Pulls(others.distances - (halves + own.distances / 2), others.pull - own.pull, others.mass)
 
         return of_divergence

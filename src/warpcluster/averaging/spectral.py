@@ -28,18 +28,16 @@ class _LeadingDirection(Average):
 
     def refine(self, group: Group, centre: Centre) -> Centre:
         # A centre that began early or late cuts its members short. Without their mean lag it lies among them.
-        drift = (
-            np.rint(np.divide(*group.total(partial(self._summed_lags, centre.values)))).astype(int)
-            if self.is_thorough
-            else 0
-        )
+        drift: Any = 0
+        if self.is_thorough:
+            drift = np.rint(np.divide(*group.total(partial(self._summed_lags, centre.values)))).astype(int)
+        rows_of = partial(self._rows, centre.values, drift)
         if isinstance(group, SpreadGroup):
-            directions = [_leading_of_gram(gram) for gram in group.total(partial(self._grams, centre.values, drift))]
-            leanings = group.total(
-                lambda part: self._leanings(directions, self._rows(centre.values, drift, part), part)
-            )
+            grams = group.total(lambda part: tuple((rows.T * part.weights) @ rows for rows in rows_of(part)))
+            directions = [_leading_of_gram(gram) for gram in grams]
+            leanings = group.total(lambda part: self._leanings(directions, rows_of(part), part))
         else:
-            rows = self._rows(centre.values, drift, group)
+            rows = rows_of(group)
             directions = [_leading(some, group.weights, near) for some, near in zip(rows, centre.values, strict=True)]
             leanings = self._leanings(directions, rows, group)
         return Centre(np.array([self.oriented(*each) for each in zip(directions, leanings, strict=True)]))
@@ -48,9 +46,8 @@ class _LeadingDirection(Average):
         return [(replace(self, is_thorough=True), 30)]
 
     def _lags(self, centre: np.ndarray, group: Group) -> np.ndarray:
-        return self.measure.matches(
-            Collection.of(centre[None]), group.series, np.zeros_like(group.indices), group.indices
-        ).lags
+        alone = Collection.of(centre[None])
+        return self.measure.matches(alone, group.series, np.zeros_like(group.indices), group.indices).lags
 
     def _summed_lags(self, centre: np.ndarray, group: Group) -> tuple[np.ndarray, float]:
         return (group.weights[:, None] * self._lags(centre, group)).sum(axis=0), group.weights.sum()
@@ -66,9 +63,6 @@ class _LeadingDirection(Average):
                 series.values, series.offsets, series.channels, channel, group.indices, delays, is_shape, into
             )
         return rows
-
-    def _grams(self, centre: np.ndarray, drift: Any, group: Group) -> tuple[np.ndarray, ...]:
-        return tuple((rows.T * group.weights) @ rows for rows in self._rows(centre, drift, group))
 
     def _leanings(self, directions: list[np.ndarray], rows: np.ndarray, group: Group) -> tuple[float, ...]:
         cosines = (np.einsum("ij,j->i", *each) for each in zip(rows, directions, strict=True))

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -69,60 +69,49 @@ def compare(
 
     Writes results.csv and report.html. Run it again to resume.
     """
+    settings = o.picked(locals(), ("study", "protocol", "normalise", "seeds", "archive", "domains", "time_limit"))
     from warpcluster.data.checks import check_choice
     from warpcluster.data.files import check_outputs
-    from warpcluster.evaluation.methods import split_name
     from warpcluster.evaluation.results import LOWER_IS_BETTER, SCORES
-    from warpcluster.workflow.comparing import OUTPUTS
+    from warpcluster.workflow.comparison import OUTPUTS
 
     inputs = [*(datasets or ()), *(path / "results.csv" if path.is_dir() else path for path in join or ()), domains]
     check_outputs([out / name for name in OUTPUTS], inputs)
     score = score and check_choice("score", score, (*SCORES, *LOWER_IS_BETTER))
     joining = [wc.read_results(path, only) for path in join or ()]
-    # In "--methods a b", b arrives among the data sets.
-    strays = [
-        name
-        for name in datasets or ()
-        if methods and (name.endswith(".toml") or (split_name(name.split(",")[0]) and not Path(name).exists()))
-    ]
-    names = [name.strip() for some in [*(methods or ()), *strays] for name in some.split(",")]
-    settings = {
-        "study": study,
-        "protocol": protocol,
-        "normalise": normalise,
-        "seeds": seeds,
-        "archive": archive,
-        "domains": domains,
-    }
+    sets, names = _sets_and_methods(datasets or [], methods or [])
     with o.connected(scheduler) as client, showing_progress():
-        sets = [name for name in datasets or () if name not in strays]
-        found = wc.compare(sets, names, out, **settings, time_limit=time_limit, n_jobs=jobs, client=client)
+        found = wc.compare(sets, names, out, **settings, n_jobs=jobs, client=client)
         for other in joining:
             found = found.joined(other)
         found = replace(found, score=score or found.score)
         found.save(out, inputs)
         if tsml:
             found.write_tsml(out / "tsml")
+    _show(found, out, as_json)
+
+
+def _sets_and_methods(datasets: list[str], methods: list[str]) -> tuple[list[str], list[str]]:
+    """In "--methods a b", b arrives among the data sets."""
+    from warpcluster.evaluation.methods import split_name
+
+    def is_method(name: str) -> bool:
+        return name.endswith(".toml") or (split_name(name.split(",")[0]) is not None and not Path(name).exists())
+
+    strays = [name for name in datasets if methods and is_method(name)]
+    names = [name.strip() for some in methods + strays for name in some.split(",")]
+    return [name for name in datasets if name not in strays], names
+
+
+def _show(found: Any, out: Path, as_json: bool) -> None:
+    from warpcluster.workflow.comparison import OUTPUTS
+
     failed = found.table.drop_nulls("error").select("dataset", "method", "seed", "error").unique(maintain_order=True)
-    say(
-        [f"Missing: {method} on {dataset}, seed {seed}: {error}" for dataset, method, seed, error in failed.rows()],
-        sys.stderr,
-    )
+    say(["Missing: {method} on {dataset}, seed {seed}: {error}".format(**row) for row in failed.to_dicts()], sys.stderr)
     ranked = found.standings()
     if as_json:
-        return say_json(
-            {
-                "score": ranked.score,
-                "means": ranked.means,
-                "mean_ranks": ranked.mean_ranks,
-                "missing": failed.to_dicts(),
-            }
-        )
-    lines = [f"{ranked.mean_ranks[name]:6.2f} {mean:7.3f}  {name}" for name, mean in ranked.means.items()]
-    say(
-        [
-            f"  rank {ranked.score:>7}  on {len(ranked.datasets)} data sets ({found.settings()[0][0]})",
-            *lines,
-            f"Wrote {' and '.join(OUTPUTS)} to {out}.",
-        ]
-    )
+        facts = {"score": ranked.score, "means": ranked.means, "mean_ranks": ranked.mean_ranks}
+        return say_json(facts | {"missing": failed.to_dicts()})
+    say([f"  rank {ranked.score:>7}  on {len(ranked.datasets)} data sets ({found.settings()[0][0]})"])
+    say([f"{ranked.mean_ranks[name]:6.2f} {mean:7.3f}  {name}" for name, mean in ranked.means.items()])
+    say([f"Wrote {' and '.join(OUTPUTS)} to {out}."])

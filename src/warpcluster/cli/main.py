@@ -80,7 +80,7 @@ def fit(
     """
     given = o.picked(locals(), o.READING + o.PREPARING)
     from warpcluster.data.files import check_outputs
-    from warpcluster.workflow.clustering import OUTPUTS
+    from warpcluster.workflow.result import OUTPUTS
 
     check_outputs([out / name for name in OUTPUTS], [file])
     given |= {
@@ -150,13 +150,8 @@ def predict(
         loaded.estimator.set_params(n_jobs=jobs, device=device, client=client)
         found = loaded.assign(file, timezone, **reading)
     frame = found.to_frame()
-    _deliver(
-        as_csv(frame),
-        out,
-        [file, model],
-        found.notes,
-        _facts(found) | {"labels": frame.to_dicts()} if as_json else None,
-    )
+    facts = _facts(found) | {"labels": frame.to_dicts()} if as_json else None
+    _deliver(as_csv(frame), out, [file, model], found.notes, facts)
 
 
 @app.command()
@@ -209,9 +204,7 @@ def distances(
     check_outputs([out] if out else [], [file])
     measure = get_measure(metric or "dtw", o.assignments("--param", param))
     with o.connected(scheduler) as client, showing_progress():
-        prepared, steps = Preparation(**preparing).even(wc.read(file, **reading))
-        steps.fill(prepared)
-        steps.scale(prepared)
+        prepared, _ = Preparation(**preparing).apply(wc.read(file, **reading))
         if not is_binary:
             check_matrix_size(len(prepared.series))
         matrix = wc.pairwise(

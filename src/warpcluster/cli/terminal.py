@@ -34,10 +34,7 @@ def showing_progress() -> Iterator[None]:
 def say(lines: list[str], stream: TextIO | None = None) -> None:
     """Ids and names come from files, and must not steer the terminal."""
     for line in lines:
-        print(
-            "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in line),
-            file=stream or sys.stdout,
-        )
+        print("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in line), file=stream)
 
 
 def say_json(facts: dict[str, Any]) -> None:

@@ -5,21 +5,15 @@ from typing import Any
 import numpy as np
 
 from warpcluster.clusterers.dissimilarities import Dissimilarities
-from warpcluster.clusterers.hartigan import cluster_sums, spreads
-from warpcluster.clusterers.labels import by_first_member, margins, medoids_of, some_of_each
-from warpcluster.clusterers.referenced import (
-    MOST_REFERENCES,
-    PerSeries,
-    ReferenceClusterer,
-    symmetric_matrix,
-)
-from warpcluster.clusterers.relational import to_unseen_centres
+from warpcluster.clusterers.labels import by_first_member, margins, medoids_of
+from warpcluster.clusterers.referenced import PerSeries, symmetric_matrix
+from warpcluster.clusterers.relational import UnseenCentres
 from warpcluster.data.checks import check_choice
 
 _LINKAGES = {"average": np.mean, "complete": np.max, "single": np.min, "ward": None}
 
 
-class Agglomerative(ReferenceClusterer):
+class Agglomerative(UnseenCentres):
     """Join the two nearest clusters again and again, until `n_clusters` are left.
 
     Parameters
@@ -70,18 +64,12 @@ class Agglomerative(ReferenceClusterer):
         condensed = np.sqrt(self._squared(condensed)) if rule == "ward" else condensed
         self.linkage_matrix_ = linkage(condensed, rule) if len(matrix) > 1 else np.empty((0, 4))
         labels = _cut(self.linkage_matrix_, count)
-        representatives = medoids_of(matrix, labels)
-        kept = some_of_each(labels, MOST_REFERENCES, rng, representatives)
-        self._keep_references(among, kept, labels)
-        self._keep_representatives(among, representatives)
-        squares = self._squared(matrix[np.ix_(kept, kept)])
-        self._spreads = spreads(cluster_sums(squares, labels[kept], count), labels[kept])
-        return self._place(among.matrix()[:, kept], labels)
+        return self._place(self._keep_members(among, labels, medoids_of(matrix, labels), rng), labels)
 
     def _place(self, distances: np.ndarray, labels: np.ndarray | None = None) -> PerSeries:
         known, combine = self.reference_labels_, _LINKAGES[check_choice("linkage", self.linkage, _LINKAGES)]
         if combine is None:
-            links = to_unseen_centres(self._squared(distances), known, self._spreads)
+            links = self._to_centres(distances)
         else:
             links = np.column_stack([combine(distances[:, known == one], axis=1) for one in range(known.max() + 1)])
         if labels is None:

@@ -82,10 +82,8 @@ class Assigner:
         """A copy, with new centres for these clusters."""
         other = copy.copy(self)
         other._bounds = self._bounds.copy()
-        other.move(
-            Partition(centres, self.labels, np.where(np.isin(self.labels, clusters), np.nan, self.now.distances)),
-            clusters,
-        )
+        known = np.where(np.isin(self.labels, clusters), np.nan, self.now.distances)
+        other.move(Partition(centres, self.labels, known), clusters)
         return other
 
     def move(self, moved: Partition, clusters: np.ndarray) -> None:
@@ -129,9 +127,7 @@ class Assigner:
 
     def _next_repair(self, tried: list[int]) -> tuple[int, int] | None:
         sizes = np.bincount(self.labels, minlength=len(self.now.centres))
-        return (
-            None if np.count_nonzero(sizes) == len(sizes) else (int(np.argmin(sizes)), self.farthest(sizes, tried)[1])
-        )
+        return None if sizes.all() else (int(np.argmin(sizes)), self.farthest(sizes, tried)[1])
 
     def _refill(self, cluster: int, index: int) -> None:
         centres = list(self.now.centres)

@@ -39,6 +39,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     device: str
     client: Any
     labels_: np.ndarray
+    cluster_centers_: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -49,9 +50,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         """A client is a connection, which copies share."""
         settings = self.get_params(deep=False)
-        return type(self)(
-            **{name: one if name == "client" else clone(one, safe=False) for name, one in settings.items()}
-        )
+        copies = {name: clone(one, safe=False) for name, one in settings.items() if name != "client"}
+        return type(self)(**(settings | copies))
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"client": None}
@@ -77,9 +77,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
             lean.__dict__.pop(name, None)
         there, (blocks, starts) = workers.submit(client, copy.copy, lean.set_params(n_jobs=1)), row_blocks(X, client)
         tasks = ((there, function.__name__, *each) for each in zip(blocks, starts, strict=False))
-        return tuple(
-            map(np.concatenate, zip(*workers.in_order(client, _on_block, tasks, len(blocks), "assigning"), strict=True))
-        )
+        parts = workers.in_order(client, _on_block, tasks, len(blocks), "assigning")
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def _client_of(self, X: Any) -> Any:
         """The cluster that holds X, if it is a Dask array and there is one."""
@@ -91,6 +90,9 @@ class Clusterer(ClusterMixin, BaseEstimator):
             return self.client or default_client()
         except ValueError:
             return None
+
+    def _centres(self) -> Collection:
+        return as_collection(self.cluster_centers_, self.n_channels_)
 
     def _running(self) -> AbstractContextManager[None]:
         return placement.running(self.n_jobs, self.device, self.client)
@@ -144,8 +146,6 @@ def _on_block(estimator: Clusterer, method: str, block: np.ndarray, start: int) 
 class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     """One whose clusters are the series nearest to each centre."""
 
-    cluster_centers_: Any
-
     def transform(self, X: Any) -> np.ndarray:
         """The (n, n_clusters) distances from the series to the centres."""
         return self._by_blocks(self._transform, X)[0]
@@ -183,7 +183,7 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def _centre_distances(self, X: Any, measure: Measure | None = None) -> np.ndarray:
         assert self.measure_ is not None
-        centres = as_collection(self.cluster_centers_, self.n_channels_)
+        centres = self._centres()
         with self._running():
             return centre_distances(measure or self.measure_, self._read_new(X, centres), centres)
 

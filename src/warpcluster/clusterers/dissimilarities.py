@@ -108,9 +108,7 @@ def as_matrix(data: Any, columns: int | None = None) -> np.ndarray:
     """Check a precomputed matrix: square to fit on, or with a column for each series that was fitted."""
     matrix = as_floats(data, "a precomputed matrix")
     if matrix.ndim != 2 or not matrix.size or matrix.shape[1] != (len(matrix) if columns is None else columns):
-        wanted = (
-            "a square matrix" if columns is None else f"a matrix with a column for each of the {columns} fitted series"
-        )
+        wanted = f"a matrix with a column for each of the {columns} fitted series" if columns else "a square matrix"
         raise InputError(f'metric="precomputed" needs {wanted}, not shape {matrix.shape}')
     if not -1e150 < matrix.min() <= matrix.max() < 1e150:
         row, column = np.argwhere(~(np.abs(matrix) < 1e150))[0]

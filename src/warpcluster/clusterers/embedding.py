@@ -101,15 +101,8 @@ def _best_step(residuals: np.ndarray, points: np.ndarray, direction: np.ndarray)
     linear = linear.diagonal()[:, None] - linear
     linear = 2 * (linear + linear.T)
     square = squared_distances(direction)
-    quartic = np.polynomial.Polynomial(
-        [
-            0,
-            2 * np.vdot(residuals, linear),
-            np.vdot(linear, linear) + 2 * np.vdot(residuals, square),
-            2 * np.vdot(linear, square),
-            np.vdot(square, square),
-        ]
-    )
+    lower = [0, 2 * np.vdot(residuals, linear), np.vdot(linear, linear) + 2 * np.vdot(residuals, square)]
+    quartic = np.polynomial.Polynomial([*lower, 2 * np.vdot(linear, square), np.vdot(square, square)])
     step = float(min(quartic.deriv().roots().real, key=quartic))
     square *= step
     square += linear

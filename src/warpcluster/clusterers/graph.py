@@ -14,7 +14,7 @@ from warpcluster.clusterers.labels import by_first_member, some_of_each
 from warpcluster.clusterers.neighbours import approximate_neighbours, exact_neighbours, nearest_columns
 from warpcluster.clusterers.referenced import MOST_REFERENCES, PerSeries, ReferenceClusterer
 from warpcluster.clusterers.views import SPLIT_COST, Frame, View
-from warpcluster.data.arrays import as_collection
+from warpcluster.data import memory
 from warpcluster.data.checks import check_choice, check_whole, is_auto
 from warpcluster.data.collection import Collection
 from warpcluster.engine import progress
@@ -26,6 +26,7 @@ _MOST_SERIES_IN_A_GRAPH = 30_000
 _REFERENCES_FOR_A_SAMPLE = 500  # every series outside the sample is measured against each
 _MOST_AVERAGED = 5000
 _MOST_VOTERS = 30
+_BYTES_FOR_A_LINK = 50  # at the least: five lists, and one of them as a matrix both ways
 
 
 class GraphClustering(ReferenceClusterer):
@@ -119,9 +120,6 @@ class GraphClustering(ReferenceClusterer):
             return [View(measure.never_negative()) for measure in self._named_measures()]
         return Frame(self._level, self._unit, self._length).views(self._dissimilarity())
 
-    def _centres(self) -> Collection:
-        return as_collection(self.cluster_centers_, self.n_channels_)
-
     def _count_clusters(self, among: Dissimilarities) -> int:
         return 1 if is_auto(self.n_clusters) else super()._count_clusters(among)
 
@@ -139,8 +137,7 @@ class GraphClustering(ReferenceClusterer):
         averaged = nodes.firsts[some_of_each(labels, _MOST_AVERAGED, rng)]
         self._voters = int(np.clip(self.n_neighbors_ * len(kept) // len(labels), 1, _MOST_VOTERS))
         labels = labels[nodes.of_series]
-        self._keep_references(among, np.sort(kept), labels)
-        self._keep_representatives(among, nodes.firsts[central])
+        self._keep_references(among, np.sort(kept), labels, nodes.firsts[central])
         if isinstance(among, Measured):
             weights = nodes.copies[nodes.of_series[averaged]].astype(float)
             self._average(among.series.take_named(averaged), weights, labels[averaged], rng)
@@ -186,6 +183,7 @@ class GraphClustering(ReferenceClusterer):
             self.n_clusters_ = self.n_neighbors_ = 1
             return np.zeros(1, np.int64), np.ones((1, 2))
         longest = min(given or spectrum.neighbour_count(size, 1 if is_exact else count), size - 1)
+        memory.require(_BYTES_FOR_A_LINK * size * longest, f"a graph of {size:,} series", "give a sample_size")
         sampling = None if is_exact else rng
         lists = self._neighbours(among, nodes.firsts, longest, sampling)
         if not is_exact:
@@ -239,9 +237,8 @@ class GraphClustering(ReferenceClusterer):
             labels, confidence = self._vote([new[:, self.reference_indices_]])
             distances = new[np.arange(len(new)), self.reference_indices_[self._representatives][labels]]
         else:
-            labels, confidence = self._vote(
-                [self._to_references(new, *numbered) for numbered in enumerate(self._views())]
-            )
+            in_each_view = [self._to_references(new, number, view) for number, view in enumerate(self._views())]
+            labels, confidence = self._vote(in_each_view)
             distances = self._to_own_centre(new, labels)
         return {"labels_": labels, "distances_": distances, "confidence_": confidence}
 

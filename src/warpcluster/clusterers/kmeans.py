@@ -121,12 +121,11 @@ class KMeans(CentreClusterer):
         all the weight so far. `labels_`, `distances_` and `inertia_` are then the batch's."""
         if not hasattr(self, "cluster_centers_"):
             return self.fit(X, y, sample_weight)
-        series = self._read_new(X, as_collection(self.cluster_centers_, self.n_channels_))
+        series = self._read_new(X, self._centres())
         weights = as_weights(sample_weight, len(series))
+        batch = Population(series.take_named(weights.nonzero()[0]), weights[weights > 0])
         with self._running():
-            self._learn(
-                Population(series.take_named(weights.nonzero()[0]), weights[weights > 0]), check_seed(self.random_state)
-            )
+            self._learn(batch, check_seed(self.random_state))
             self._keep_partition(self._nearest(series), weights)
         self.n_iter_ = getattr(self, "n_iter_", 0) + 1
         return self
@@ -143,7 +142,7 @@ class KMeans(CentreClusterer):
 
     def _nearest(self, series: Collection) -> Partition:
         assert self.measure_ is not None
-        centres = as_collection(self.cluster_centers_, self.n_channels_)
+        centres = self._centres()
         return nearest(centres, centre_distances(self.measure_, series, centres))
 
     def _average(self) -> Average:
@@ -158,9 +157,8 @@ class KMeans(CentreClusterer):
         average = self._average()
         average.check(population.series)
         limits = check_whole("max_iter", self.max_iter, 1), check_real("tol", self.tol, 0)
-        lloyd = Lloyd(
-            population, average, self._count_clusters(population.among(average.measure)), *limits, self._power()
-        )
+        count = self._count_clusters(population.among(average.measure))
+        lloyd = Lloyd(population, average, count, *limits, self._power())
         restarts, rng = check_whole("n_init", self.n_init, 1), check_seed(self.random_state)
         if isinstance(self.init, str):
             fit = lloyd.best_of(restarts, starts.starter(self.init), rng)

@@ -81,10 +81,9 @@ class Lloyd:
         """Restarts use rough averages. Only the winner is taken further, in the rounds that it has left."""
         for average, rounds in self.average.finishing():
             if left := min(rounds, self.max_iter - fit.iterations):
+                onwards = replace(self, average=average, max_iter=left)
                 with progress.listening(None):
-                    further = replace(self, average=average, max_iter=left).run(
-                        partial(given, fit.partition.centres), rng
-                    )
+                    further = onwards.run(partial(given, fit.partition.centres), rng)
                 fit = min(fit, further, key=_rank)._replace(iterations=fit.iterations + further.iterations)
         return fit
 

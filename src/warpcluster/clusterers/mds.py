@@ -101,7 +101,7 @@ class MDSClustering(TransformerMixin, ReferenceClusterer):
         return 2000
 
     def _is_mixture(self) -> bool:
-        return check_choice("model", self.model, ("kmeans", "gmm", "mixture")) != "kmeans"
+        return check_choice("model", self.model, ("kmeans", "gmm")) == "gmm"
 
     def _is_alscal(self) -> bool:
         return check_choice("embedding", self.embedding, ("classical", "alscal")) == "alscal"
@@ -130,9 +130,8 @@ class MDSClustering(TransformerMixin, ReferenceClusterer):
         self.n_clusters_ = len(self._means)
         to_own = ((points - self._means[labels]) ** 2).sum(axis=1)
         self.inertia_ = float(to_own.sum())
-        self._keep_references(among, np.arange(len(among)), labels)
         nearest = [np.argmin(np.where(labels == cluster, to_own, np.inf)) for cluster in range(self.n_clusters_)]
-        self._keep_representatives(among, np.array(nearest))
+        self._keep_references(among, np.arange(len(among)), labels, np.array(nearest))
         return self._at(points, among.matrix(), labels)
 
     def _embed(self, among: Dissimilarities) -> np.ndarray:

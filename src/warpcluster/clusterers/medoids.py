@@ -21,14 +21,12 @@ def build(towards: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """PAM's start (Kaufman and Rousseeuw 1990): again and again, add the series that lowers the total most."""
     chosen: list[int] = []
     nearest = np.full(len(weights), np.inf)
+
+    def totals_of(span: slice) -> np.ndarray:
+        return exchanges.totals_with(towards[span], weights, nearest)
+
     for _ in range(count):
-        totals = np.concatenate(
-            threads.over(
-                lambda at: exchanges.totals_with(towards[at], weights, nearest),
-                len(towards),
-                towards.size / _ENTRIES_A_SECOND,
-            )
-        )
+        totals = np.concatenate(threads.over(totals_of, len(towards), towards.size / _ENTRIES_A_SECOND))
         totals[chosen] = np.inf
         chosen.append(int(np.argmin(totals)))
         np.minimum(nearest, towards[chosen[-1]], out=nearest)

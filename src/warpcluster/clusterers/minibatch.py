@@ -9,7 +9,6 @@ from warpcluster.clusterers.copies import first_distinct, sample_with
 from warpcluster.clusterers.dissimilarities import Dissimilarities, Measured
 from warpcluster.clusterers.kmeans import KMeans
 from warpcluster.clusterers.population import Population
-from warpcluster.data.arrays import as_collection
 from warpcluster.data.checks import check_seed, check_whole
 from warpcluster.engine import progress
 
@@ -51,20 +50,8 @@ class MiniBatchKMeans(KMeans):
         device: str = "cpu",
         client: Any = None,
     ) -> None:
-        super().__init__(
-            n_clusters,
-            metric,
-            metric_params,
-            average,
-            init,
-            n_init,
-            max_iter,
-            tol,
-            random_state,
-            n_jobs,
-            device,
-            client,
-        )
+        self.metric, self.average = metric, average
+        self._keep(n_clusters, metric_params, init, n_init, max_iter, tol, random_state, n_jobs, device, client)
         self.batch_size, self.n_batches = batch_size, n_batches
 
     def _fit_weighted(self, among: Dissimilarities, weights: np.ndarray, kept: np.ndarray) -> None:
@@ -82,9 +69,7 @@ class MiniBatchKMeans(KMeans):
         self._fit_population(batch(sample_with(first_distinct(among, order, count), order, size)))
         later = [order[first : first + size] for first in range(size, len(order), size)][:batches]
         progress.each(lambda indices: self._learn(batch(indices), rng), later, "batches")
-        everyone = Assigner(
-            among.measure, among.series, weights, as_collection(self.cluster_centers_, self.n_channels_), None
-        )
+        everyone = Assigner(among.measure, among.series, weights, self._centres(), None)
         everyone.fill_empty_clusters()
         self._keep_partition(everyone.now, weights)
         self.n_iter_, self.route_ = self.n_iter_ + len(later), f"{len(later) + 1} batches of {size:,} series"

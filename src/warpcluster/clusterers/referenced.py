@@ -42,9 +42,8 @@ class ReferenceClusterer(Clusterer):
         sample = self._sample(among, count, rng)
         is_whole = len(sample) == len(among)
         with self._running(), one_blas_thread():
-            self.route_ = (
-                "exact" if is_whole else f"fitted on a sample of {len(sample):,} series, and assigned the rest"
-            )
+            sampled = f"fitted on a sample of {len(sample):,} series, and assigned the rest"
+            self.route_ = "exact" if is_whole else sampled
             found = self._fit(among if is_whole else among.take(sample), count, rng)
             self.reference_indices_ = sample[self.reference_indices_]
             if not is_whole:
@@ -122,14 +121,15 @@ class ReferenceClusterer(Clusterer):
         order = rng.permutation(len(among))
         return sample_with(first_distinct(among, order, count), order, size)
 
-    def _keep_references(self, among: Dissimilarities, indices: np.ndarray, labels: np.ndarray) -> None:
+    def _keep_references(
+        self, among: Dissimilarities, indices: np.ndarray, labels: np.ndarray, representatives: np.ndarray
+    ) -> None:
+        """The indices are sorted, and include each cluster's representative."""
         self.reference_indices_, self.reference_labels_ = indices, labels[indices]
-        self.references_ = among.series.take(indices).anonymous() if isinstance(among, Measured) else None
-
-    def _keep_representatives(self, among: Dissimilarities, indices: np.ndarray) -> None:
-        """They must be among the references, which are sorted."""
-        self._representatives = np.searchsorted(self.reference_indices_, indices)
-        self.cluster_centers_ = among.series.take(indices).arrays() if isinstance(among, Measured) else None
+        self._representatives = np.searchsorted(indices, representatives)
+        series = among.series if isinstance(among, Measured) else None
+        self.references_ = series.take(indices).anonymous() if series else None
+        self.cluster_centers_ = series.take(representatives).arrays() if series else None
 
     @property
     def representative_indices_(self) -> np.ndarray:

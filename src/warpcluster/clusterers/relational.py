@@ -11,7 +11,28 @@ from warpcluster.clusterers.referenced import MOST_REFERENCES, PerSeries, Refere
 from warpcluster.data.checks import check_whole
 
 
-class RelationalKMeans(ReferenceClusterer):
+class UnseenCentres(ReferenceClusterer):
+    """It knows how far a series is from each cluster's mean, by the distances to some of the members."""
+
+    def _keep_members(
+        self, among: Dissimilarities, labels: np.ndarray, medoids: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Returns every series' distances to those that it kept."""
+        kept = some_of_each(labels, MOST_REFERENCES, rng, medoids)
+        self._keep_references(among, kept, labels, medoids)
+        distances = among.matrix()[:, kept]
+        squares = self._squared(np.maximum(distances[kept] + distances[kept].T, 0) / 2)
+        np.fill_diagonal(squares, 0)
+        self._spreads = spreads(cluster_sums(squares, labels[kept], len(medoids)), labels[kept])
+        return distances
+
+    def _to_centres(self, distances: np.ndarray) -> np.ndarray:
+        """Squared."""
+        labels = self.reference_labels_
+        return self._squared(distances) @ (np.eye(len(self._spreads))[labels] / np.bincount(labels)) - self._spreads
+
+
+class RelationalKMeans(UnseenCentres):
     """k-means' objective, written in the squared dissimilarities alone, lowered by Hartigan's moves.
 
     Parameters
@@ -69,23 +90,10 @@ class RelationalKMeans(ReferenceClusterer):
         limits = check_whole("n_init", self.n_init, 1), check_whole("max_iter", self.max_iter, 1)
         squares = self._squares(among, copies=3)
         labels, self.inertia_, self.n_iter_ = relational_kmeans(squares, count, *limits, rng)
-        representatives = medoids_of(squares, labels)
-        kept = some_of_each(labels, MOST_REFERENCES, rng, representatives)
-        self._keep_references(among, kept, labels)
-        self._keep_representatives(among, representatives)
-        self._spreads = spreads(cluster_sums(squares[np.ix_(kept, kept)], labels[kept], count), labels[kept])
-        distances = among.matrix()[:, kept]
+        distances = self._keep_members(among, labels, medoids_of(squares, labels), rng)
         return self._outcome(labels, margins(self._to_centres(distances), labels), distances)
-
-    def _to_centres(self, distances: np.ndarray) -> np.ndarray:
-        return to_unseen_centres(self._squared(distances), self.reference_labels_, self._spreads)
 
     def _place(self, distances: np.ndarray) -> PerSeries:
         squares = self._to_centres(distances)
         labels = self._copies_keep_their_label(squares.argmin(axis=1), distances)
         return self._outcome(labels, margins(squares, labels), distances)
-
-
-def to_unseen_centres(squares: np.ndarray, labels: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Squared distances to each cluster's centre, from those to its members."""
-    return squares @ (np.eye(len(spread))[labels] / np.bincount(labels)) - spread

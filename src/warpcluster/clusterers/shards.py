@@ -71,9 +71,8 @@ class Shards(Population):
         return self.client.gather(self.on_each(function, *lists))
 
     def assigned(self, measure: Measure, start: Start) -> _Assigned:
-        return _Assigned(
-            self, start.centres, self.on_each(partial(_assigned, measure, start.centres), self.parts, self.starts[:-1])
-        )
+        states = self.on_each(partial(_assigned, measure, start.centres), self.parts, self.starts[:-1])
+        return _Assigned(self, start.centres, states)
 
     def partition(self, snapshot: tuple[Collection, list[Any]]) -> Partition:
         _, labels, distances = zip(*self.ask(Assigner.snapshot, snapshot[1]), strict=True)
@@ -136,9 +135,8 @@ class _Assigned:
         self._census = Census(*_added(self._shards.ask(Assigner.census, states)))
 
     def _move(self, centres: Collection, clusters: np.ndarray) -> None:
-        self._take(
-            centres, self._shards.on_each(partial(Assigner.moved, centres=centres, clusters=clusters), self._states)
-        )
+        move = partial(Assigner.moved, centres=centres, clusters=clusters)
+        self._take(centres, self._shards.on_each(move, self._states))
 
     def census(self) -> Census:
         return self._census

@@ -99,9 +99,8 @@ def leading(graph: Any, count: int, rng: np.random.Generator) -> Spectrum:
     uniform = _UNIFORM_LINK * np.median(graph.sum(axis=1)) / size
     scale = (graph.sum(axis=1) + uniform * size) ** -0.5
     if size <= max(_MOST_DENSE, 10 * count):
-        values, vectors = eigh(
-            (graph.toarray() + uniform) * scale * scale[:, None], subset_by_index=[size - count, size - 1]
-        )
+        dense = (graph.toarray() + uniform) * scale * scale[:, None]
+        values, vectors = eigh(dense, subset_by_index=[size - count, size - 1])
         return Spectrum(values[::-1], vectors[:, ::-1])
     bands = [graph[span].astype(np.float32) for span in threads.spans(size, threads.count())]
 

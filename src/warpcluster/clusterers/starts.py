@@ -26,9 +26,9 @@ def _from_series(method: str, lloyd: Lloyd, rng: np.random.Generator) -> Start:
         lambda distances: distances**lloyd.power,
         rng,
     )
-    return Start(
-        population.take(chosen), rows.T.copy() if rows is not None and measure.never_negative() is measure else None
-    )
+    if rows is None or measure.never_negative() is not measure:
+        return Start(population.take(chosen))
+    return Start(population.take(chosen), rows.T.copy())
 
 
 def _from_partition(lloyd: Lloyd, rng: np.random.Generator) -> Start:

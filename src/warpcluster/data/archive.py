@@ -41,9 +41,8 @@ class Dataset:
         """From (series, classes) for TRAIN, and perhaps for TEST."""
         filled = []
         for given, classes in parts:
-            steps = Preparation(max_gap=2**40)
-            prepared, _ = steps.even(given if isinstance(given, Readings) else Readings.around(unchecked(given)))
-            steps.fill(prepared)
+            readings = given if isinstance(given, Readings) else Readings.around(unchecked(given))
+            prepared, _ = Preparation(max_gap=2**40, normalise=False).apply(readings)
             if classes is None or len(classes) != len(prepared.ids) or "" in set(classes):
                 raise InputError(f"{name} needs a known class for each series, in a column named label")
             filled.append((prepared.series, np.asarray(classes)[prepared.kept].astype(str)))

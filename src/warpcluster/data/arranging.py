@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,16 +12,18 @@ from warpcluster.data.arrays import without_padding
 from warpcluster.data.checks import InputError
 from warpcluster.data.collection import Collection, by_series, offsets_of
 from warpcluster.data.layout import Layout
-from warpcluster.data.names import calendar_part, is_total
-from warpcluster.data.readings import DAY, SECOND, Readings, ReadOptions, Times
-from warpcluster.data.spelling import MISSING, kind_of, tidy
+from warpcluster.data.names import is_total
+from warpcluster.data.readings import DAY, Readings, ReadOptions, Times
+from warpcluster.data.spelling import kind_of
 from warpcluster.data.table import Table
+from warpcluster.data.time_columns import drop_timeless_rows, read_times
 
 _FOOTER_ROWS = 5
 
 
 def arrange(table: Table, layout: Layout) -> Readings:
     _drop_footer(table, layout)
+    drop_timeless_rows(table, layout.times, layout.values)
     if not len(table):
         raise InputError("the table has a header but no rows")
     readings = {"long": _from_long, "rows": _from_rows, "columns": _from_columns}[layout.kind](table, layout)
@@ -42,16 +43,14 @@ def _for_later_files(table: Table, layout: Layout) -> ReadOptions:
     options = table.options
 
     def names(columns: list[int]) -> tuple[str, ...] | None:
-        return (
-            tuple(table.names[at] for at in columns) if table.names and all(table.names[at] for at in columns) else None
-        )
+        found = tuple(table.names[at] for at in columns) if table.names else ()
+        return found if all(found) else None
 
     if layout.kind == "columns":  # its values' names are ids
         return replace(options, value=None)
     was_a_choice = layout.kind == "long" and (options.value or len(layout.values) > 1)
-    return replace(
-        options, id=names(layout.ids) or options.id, value=(was_a_choice and names(layout.values)) or options.value
-    )
+    values = names(layout.values) if was_a_choice else None
+    return replace(options, id=names(layout.ids) or options.id, value=values or options.value)
 
 
 def _names(table: Table, columns: list[int]) -> str:
@@ -76,60 +75,6 @@ def _drop_footer(table: Table, layout: Layout) -> None:
         table.keep(np.arange(len(table)) < len(table) - count)
 
 
-def _times(table: Table, layout: Layout) -> Times | None:
-    """Rows that have no time are dropped first, if they have no values either."""
-    for column in layout.times:
-        if table[column].has_nulls():
-            timeless = table[column].is_null()
-            for at in layout.values:
-                cells = table[at].filter(timeless).cast(pl.String).fill_null("")
-                if (has_value := ~tidy(cells).is_in(MISSING)).any():
-                    row = timeless.arg_true()[has_value.arg_true()[0]]
-                    raise InputError(f"{table.place(row, column)}: there is a value but no time")
-            table.keep(~timeless.to_numpy())
-    if not layout.times or not len(table):
-        return None
-    parts = {calendar_part(table.name(at)): at for at in layout.times}
-    if {"year", "month"} <= parts.keys():
-        return _from_calendar(table, parts)
-    times = table.times(layout.times[0])
-    for column in layout.times[1:]:
-        of_day = table.times(column)
-        if not times.on_clock:
-            raise InputError(
-                f"with two time columns the first must hold dates, but {table.name(layout.times[0])} does not"
-            )
-        added = of_day.stamps % (DAY + 1) if of_day.on_clock else _periods_of_a_day(of_day.stamps)
-        times = Times(times.stamps // DAY * DAY + added, of_day.utc_offsets)
-    return times
-
-
-def _from_calendar(table: Table, parts: dict[Any, int]) -> Times:
-    year, month, day, hour, minute = (
-        pl.Series(table.numbers([parts[name]])[0]).cast(pl.Int64, strict=False) if name in parts else absent
-        for name, absent in (("year", 0), ("month", 1), ("day", 1), ("hour", 0), ("minute", 0))
-    )
-    days = pl.select(
-        pl.format("{}-{}-{}", pl.lit(year), pl.lit(month), pl.lit(day)).str.to_date("%Y-%m-%d", strict=False)
-    )
-    stamps = days.to_series().dt.epoch("us") + (hour * 60 + minute) * 60 * SECOND
-    if stamps.has_nulls():
-        raise InputError(
-            f"{table.place(stamps.is_null().arg_true()[0], parts['month'])}: the row's date does not exist"
-        )
-    return Times(stamps.to_numpy())
-
-
-def _periods_of_a_day(numbers: np.ndarray) -> np.ndarray:
-    """Hours, half hours or quarters, counted from 0 or 1. A day when the clocks change has a few more."""
-    last = numbers.max()
-    first = int(numbers.min() >= 1 and last in (24, 25, 48, 50, 96, 100))
-    if last - first >= 100:
-        raise InputError(f"the second time column goes up to {last:g}, so it counts neither hours nor parts of them")
-    seconds = 3600 if last - first < 25 else 1800 if last - first < 50 else 900
-    return np.minimum((numbers - first) * seconds * SECOND, DAY - seconds * SECOND).astype(np.int64)
-
-
 def _order(codes: np.ndarray, times: Times | None) -> np.ndarray | None:
     """By series and time; None if the rows already are."""
     steps = np.diff(codes)
@@ -145,10 +90,11 @@ def _natural(text: str) -> list[tuple[int, str]]:
 
 
 def _from_long(table: Table, layout: Layout) -> Readings:
-    times = _times(table, layout)
-    codes, ids = (
-        table.keys(layout.ids) if layout.ids else (np.zeros(len(table), np.int32), [table.name(layout.values[0])])
-    )
+    times = read_times(table, layout.times)
+    if layout.ids:
+        codes, ids = table.keys(layout.ids)
+    else:
+        codes, ids = np.zeros(len(table), np.int32), [table.name(layout.values[0])]
     if "" in ids:
         raise InputError(f"{table.place(int(np.argmax(codes == ids.index(''))), layout.ids[0])}: the id is missing")
     if times is None:
@@ -163,9 +109,8 @@ def _from_long(table: Table, layout: Layout) -> Readings:
         values, codes, times = values[:, order], codes[order], times and times.take(order)
     offsets = np.searchsorted(codes, np.arange(len(ids) + 1, dtype=codes.dtype))
     if len(values) > 1 and table.options.value is None:  # a postcode or a tariff describes a series, and is none
-        varies = (np.fmax.reduceat(values, offsets[:-1], axis=1) > np.fmin.reduceat(values, offsets[:-1], axis=1)).any(
-            axis=1
-        )
+        highs, lows = (extreme.reduceat(values, offsets[:-1], axis=1) for extreme in (np.fmax, np.fmin))
+        varies = (highs > lows).any(axis=1)
         if varies.any():
             values, layout.values = values[varies], np.array(layout.values)[varies].tolist()
     labels = _labels(table, layout)
@@ -196,49 +141,59 @@ def _labels(table: Table, layout: Layout) -> np.ndarray | None:
     if layout.label is None:
         return None
     codes, names = table.keys([layout.label])
-    whole = [re.fullmatch(r"-?\d+\.\d*0(e\+\d+)?", name) and float(name).is_integer() for name in names]
-    return np.array([f"{float(name):.0f}" if is_whole else name for name, is_whole in zip(names, whole, strict=True)])[
-        codes
-    ]
+
+    def shortened(name: str) -> str:
+        is_whole = re.fullmatch(r"-?\d+\.\d*0(e\+\d+)?", name) and float(name).is_integer()
+        return f"{float(name):.0f}" if is_whole else name
+
+    return np.array(list(map(shortened, names)))[codes]
 
 
 def _from_rows(table: Table, layout: Layout) -> Readings:
-    lists, header_times = [at for at in layout.values if table.kinds[at] == "list"], None
-    if lists:
-        layout.values, rows = lists, zip(*(table[at].to_list() for at in lists), strict=True)
-        try:
-            series = Collection.of([np.array([one or [None] for one in row], float, ndmin=2) for row in rows])
-        except (ValueError, TypeError):
-            raise InputError(f"the lists in {_names(table, lists)} must hold numbers, equally many in a row") from None
+    if lists := [at for at in layout.values if table.kinds[at] == "list"]:
+        layout.values, series, header_times = lists, _from_lists(table, lists), None
     else:
-        values = table.numbers(layout.values).T
-        names = [table.name(at) for at in layout.values]
-        if all(kind_of(name) == "time" for name in names):
-            header_times = table.parse_times(pl.Series(names), lambda at: "the header")
-            if header_times.stamps.min() >= DAY:  # dates have one order; times of day may run past midnight
-                order = np.argsort(header_times.stamps, kind="stable")
-                values, header_times = values[:, order], header_times.take(order)
-            elif np.diff(header_times.stamps).min(initial=1) <= 0:
-                header_times = None
-        series = Collection.of(values[:, None])
-    codes, ids = table.keys(layout.ids) if layout.ids else (None, None)
-    series.ids = None if ids is None else unique_ids(np.array(ids, object)[codes])
+        series, header_times = _from_cells(table, layout.values)
+    if layout.ids:
+        codes, ids = table.keys(layout.ids)
+        series.ids = _unique_ids(np.array(ids, object)[codes])
     series.labels = _labels(table, layout)
     is_by_the_clock = header_times is not None and header_times.are_durations  # an early end is then a gap
     return Readings.around(series if is_by_the_clock else without_padding(series), header_times=header_times)
 
 
+def _from_lists(table: Table, columns: list[int]) -> Collection:
+    rows = zip(*(table[at].to_list() for at in columns), strict=True)
+    try:
+        return Collection.of([np.array([one or [None] for one in row], float, ndmin=2) for row in rows])
+    except (ValueError, TypeError):
+        raise InputError(f"the lists in {_names(table, columns)} must hold numbers, equally many in a row") from None
+
+
+def _from_cells(table: Table, columns: list[int]) -> tuple[Collection, Times | None]:
+    """A series in each row, and the times in the header if it holds some."""
+    values, names, times = table.numbers(columns).T, [table.name(at) for at in columns], None
+    if all(kind_of(name) == "time" for name in names):
+        times = table.parse_times(pl.Series(names), lambda at: "the header")
+        if times.stamps.min() >= DAY:  # dates have one order; times of day may run past midnight
+            order = np.argsort(times.stamps, kind="stable")
+            values, times = values[:, order], times.take(order)
+        elif np.diff(times.stamps).min(initial=1) <= 0:
+            times = None
+    return Collection.of(values[:, None]), times
+
+
 def _from_columns(table: Table, layout: Layout) -> Readings:
-    times = _times(table, layout)
+    times = read_times(table, layout.times)
     values, order = table.numbers(layout.values), _order(np.zeros(len(table), np.int32), times)
     if order is not None and times is not None:
         values, times = values[:, order], times.take(order)
-    ids = unique_ids(np.array([table.name(at) for at in layout.values], object))
+    ids = _unique_ids(np.array([table.name(at) for at in layout.values], object))
     series = Collection(values.ravel(), offsets_of([len(table)] * len(ids)), 1, ids)
     return Readings.around(without_padding(series), header_times=times)
 
 
-def unique_ids(ids: np.ndarray) -> np.ndarray:
+def _unique_ids(ids: np.ndarray) -> np.ndarray:
     """A second "a" becomes "a#2"."""
     if len(set(ids)) == len(ids):
         return ids

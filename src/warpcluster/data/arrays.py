@@ -55,11 +55,8 @@ def is_long_table(array: np.ndarray) -> bool:
         return False
     ids, times = np.unique(head[:, 0]), np.unique(head[:, 1])
     is_grid = len(ids) > 1 and len(times) > 3 and len(head) >= 0.8 * len(ids) * len(times)
-    return (
-        is_grid
-        and np.allclose(np.diff(times), times[1] - times[0])
-        and len(np.unique(head[:, :2], axis=0)) == len(head)
-    )
+    is_even = is_grid and np.allclose(np.diff(times), times[1] - times[0])
+    return is_even and len(np.unique(head[:, :2], axis=0)) == len(head)
 
 
 def _refuse_tables(data: Any) -> None:
@@ -157,14 +154,10 @@ def _is_ragged(data: Any) -> bool:
 def as_floats(data: Any, name: str) -> np.ndarray:
     if hasattr(data, "tocsr"):
         raise InputError(f"{name} is a sparse matrix, which is not supported; call .toarray() first")
-    if (
-        hasattr(data, "size")
-        and hasattr(data, "dtype")
-        and not (isinstance(data, np.ndarray) and data.dtype == np.float64)
-    ):
-        memory.require(
-            8 * data.size, f"{name}, as float64 on one machine,", "use partial_fit, or KMeans on a Dask array"
-        )
+    is_ready = isinstance(data, np.ndarray) and data.dtype == np.float64
+    if not is_ready and hasattr(data, "size") and hasattr(data, "dtype"):
+        advice = "use partial_fit, or KMeans on a Dask array"
+        memory.require(8 * data.size, f"{name}, as float64 on one machine,", advice)
     try:
         array = np.asarray(data)
         if array.dtype.kind not in "cmM":

@@ -88,8 +88,8 @@ def meter_export(month: int, meters: int = 24) -> str:
             lateness, height = rng.normal(0, 0.4, 32)[days], rng.uniform(0.8, 1.2, 32)[days]
             load += height * np.exp(-(((hours - hour - lateness) / width) ** 2) / 2)
         is_read = (rng.random(len(hours)) > 0.004) & ~((meter == 6) & (days == 14) & (hours > 8))
-        for stamp, value, was_read in zip(
-            stamps.dt.strftime("%d/%m/%Y %H:%M"), load * (1 + meter / 8), is_read, strict=True
-        ):
-            lines += [f"{meter + 1:03};{stamp};{abs(value):.3f}".replace(".", ",")] * int(was_read)
+        readings = zip(
+            stamps.filter(is_read).dt.strftime("%d/%m/%Y %H:%M"), load[is_read] * (1 + meter / 8), strict=True
+        )
+        lines += [f"{meter + 1:03};{stamp};{abs(value):.3f}".replace(".", ",") for stamp, value in readings]
     return "\n".join(lines) + "\n"

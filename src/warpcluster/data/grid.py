@@ -13,17 +13,8 @@ from warpcluster.data.readings import DAY, SECOND, Readings, Times
 
 COMBINATIONS = ("mean", "sum", "min", "max")
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600 * SECOND, "min": 60 * SECOND, "s": SECOND, "ms": SECOND // 1000}
-_UNIT_NAMES = {
-    "week": "w",
-    "day": "d",
-    "dai": "d",
-    "hour": "h",
-    "hr": "h",
-    "minute": "min",
-    "m": "min",
-    "second": "s",
-    "sec": "s",
-}
+_UNIT_NAMES = {"week": "w", "day": "d", "dai": "d", "hour": "h", "hr": "h"}
+_UNIT_NAMES |= {"minute": "min", "m": "min", "second": "s", "sec": "s"}
 _FIRST_MONDAY = 4 * DAY
 _MOST_POINTS_FOR_EACH_READING = 50
 
@@ -85,11 +76,8 @@ def native_step(readings: Readings, times: Times) -> float:
     """The usual time between readings. Where series differ, that of the coarser ones."""
     chosen = np.unique(np.linspace(0, len(readings) - 1, 200).astype(int))
     steps = [np.diff(times.stamps[readings.offsets[at] : readings.offsets[at + 1]][:2000]) for at in chosen]
-    usual = [
-        np.quantile(one[one > 0], 0.4, method="lower")
-        for one in steps
-        if (one > 0).sum() >= len(max(steps, key=len)) / 10 and one.any()
-    ]
+    enough = max(map(len, steps)) / 10
+    usual = [np.quantile(one[one > 0], 0.4, method="lower") for one in steps if one.any() and (one > 0).sum() >= enough]
     if not usual:
         raise InputError("no series has readings at two different times; is the time column the right one? See --time")
     step = np.quantile(usual, 0.8, method="higher")

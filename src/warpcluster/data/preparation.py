@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -82,57 +83,63 @@ class Preparation:
             low, high = (check_whole("utc_offsets", offset, -1440) for offset in self.utc_offsets)
             object.__setattr__(self, "utc_offsets", (low, high))
 
+    def apply(
+        self, readings: Readings, is_fitted: bool = False, coarsening: Callable[[Collection], int] | None = None
+    ) -> tuple[Prepared, Preparation]:
+        """Every step, and these steps with what they learnt. `coarsening` picks its factor from the filled series."""
+        prepared, learnt = self.even(readings, is_fitted)
+        learnt._fill(prepared)
+        if coarsening is not None:
+            learnt = replace(learnt, coarsening=coarsening(prepared.series))
+        learnt._scale(prepared)
+        return prepared, learnt
+
     def even(self, readings: Readings, is_fitted: bool = False) -> tuple[Prepared, Preparation]:
-        """The series at even times and in pieces, still with gaps; and these steps with what they learnt."""
+        """The first step: the series at even times and in pieces, still with gaps."""
         ids = np.arange(len(readings)).astype(str) if readings.ids is None else readings.ids
         prepared = Prepared(readings.anonymous(), ids, readings.labels, notes=list(readings.notes))
         known = readings.times or readings.header_times
-        if (
-            self.split is None
-            and self.resample is None
-            and self.timezone is None
-            and (known is None or readings.longest < 2)
-        ):
+        is_asked = any(one is not None for one in (self.split, self.resample, self.timezone))
+        if not is_asked and (known is None or readings.longest < 2):
             return prepared, self
-        offsets = (
-            None
-            if known is None or known.utc_offsets is None
-            else (int(known.utc_offsets.min()), int(known.utc_offsets.max()))
-        )
-        if self.timezone:
-            prepared.notes.append(
-                f"Times are in {self.timezone}."
-                if offsets
-                else f"The times state no offset, so they are taken to be in {self.timezone} already."
-            )
-        elif offsets:
-            self._check_offsets(offsets)
-            prepared.notes.append("Times are as written, without their offsets; see --timezone.")
+        offsets = self._stated_offsets(known, prepared.notes)
         readings = grid.in_zone(readings, self.timezone)
         times = readings.point_times()
+        found = self._on_even_times(readings, times, is_fitted, prepared.notes)
+        learnt = self if is_fitted else replace(self, step=found.step, utc_offsets=offsets)
+        prepared.series, prepared.first_times = found.series, found.starts
+        if self.split is not None:
+            return prepared, learnt._name_pieces(prepared, found, times.on_clock, is_fitted)
+        prepared.keeps_length = bool(readings.header_times and readings.header_times.are_durations)
+        prepared.axis = _whole_axis(readings, times, found)
+        return prepared, learnt
+
+    def _stated_offsets(self, times: Times | None, notes: list[str]) -> tuple[int, int] | None:
+        if times is None or times.utc_offsets is None:
+            if self.timezone:
+                notes.append(f"The times state no offset, so they are taken to be in {self.timezone} already.")
+            return None
+        offsets = int(times.utc_offsets.min()), int(times.utc_offsets.max())
+        if self.timezone:
+            notes.append(f"Times are in {self.timezone}.")
+        else:
+            self._check_offsets(offsets)
+            notes.append("Times are as written, without their offsets; see --timezone.")
+        return offsets
+
+    def _on_even_times(self, readings: Readings, times: Times, is_fitted: bool, notes: list[str]) -> grid.Gridded:
         step = self._step(readings, times, is_fitted)
         if step is None and not self._splits_by_time:
             found = grid.in_order(readings, times, self.split, self.combine)
         else:
             found = grid.on_grid(readings, times, step, self.split, self.combine)
-        prepared.series, learnt = (
-            found.series,
-            self if is_fitted else replace(self, step=found.step, utc_offsets=offsets),
-        )
-        prepared.first_times = found.starts
-        prepared.keeps_length = self.split is not None or bool(
-            readings.header_times and readings.header_times.are_durations
-        )
         if found.repeats:
-            prepared.notes.append(f"Took the {self.combine} where a time came again ({found.repeats:,} readings).")
+            notes.append(f"Took the {self.combine} where a time came again ({found.repeats:,} readings).")
         if found.step is None:
-            prepared.notes.append("The times are uneven, so only their order is used; see --resample.")
+            notes.append("The times are uneven, so only their order is used; see --resample.")
         elif step is not None and step > 1.25 * grid.native_step(readings, times):
-            prepared.notes.append(f"Resampled to the {self.combine} of every {grid.spoken(step, times.on_clock)}.")
-        if self.split is None:
-            prepared.axis = _whole_axis(readings, times, found)
-            return prepared, learnt
-        return prepared, learnt._name_pieces(prepared, found, times.on_clock, is_fitted)
+            notes.append(f"Resampled to the {self.combine} of every {grid.spoken(step, times.on_clock)}.")
+        return found
 
     @property
     def _splits_by_time(self) -> bool:
@@ -156,11 +163,9 @@ class Preparation:
             if (count is None) != times.on_clock:
                 wanted = "a duration such as 1h" if times.on_clock else "a number, since these times are no dates"
                 raise InputError(f"resample must be {wanted}, not {self.resample!r}")
-            return (
-                grid.parse_duration("resample", self.resample)
-                if count is None
-                else check_real("resample", count, 1e-12)
-            )
+            if count is None:
+                return grid.parse_duration("resample", self.resample)
+            return check_real("resample", count, 1e-12)
         if not is_fitted or self.step is None or isinstance(self.step, int) != times.on_clock:
             return None
         is_alike = 0.8 < grid.native_step(readings, times) / self.step < 1.25
@@ -171,12 +176,10 @@ class Preparation:
 
         distinct, codes = np.unique(found.starts, return_inverse=True)
         spelt = Times(distinct).spelt()
-        sources, starts = (
-            pl.Series(prepared.ids.tolist(), dtype=pl.String).gather(found.sources),
-            pl.Series(spelt).gather(codes),
-        )
+        sources = pl.Series(prepared.ids.tolist(), dtype=pl.String).gather(found.sources)
         prepared.sources, prepared.starts = prepared.ids[found.sources], np.array(spelt, object)[codes]
-        prepared.ids = (sources + "/" + starts).to_numpy()
+        prepared.ids = (sources + "/" + pl.Series(spelt).gather(codes)).to_numpy()
+        prepared.keeps_length = True
         prepared.classes = None if prepared.classes is None else prepared.classes[found.sources]
         values, slots = found.series.stacked(), self.slots
         by = f"every {self.split} points" if grid.as_count(self.split) else f"by {self.split}"
@@ -196,7 +199,7 @@ class Preparation:
         prepared.axis = Times(np.array(slots or range(values.shape[2])) * (found.step or 1.0), None, is_week)
         return replace(self, slots=slots)
 
-    def fill(self, prepared: Prepared) -> None:
+    def _fill(self, prepared: Prepared) -> None:
         filled = fill_gaps(prepared.series, self.max_gap, prepared.keeps_length)
         prepared.set_aside(filled.reasons, filled.series)
         lengths = prepared.series.lengths
@@ -208,7 +211,7 @@ class Preparation:
         if filled.points:
             prepared.notes.append(f"Filled {filled.points:,} missing points by straight lines.")
 
-    def scale(self, prepared: Prepared) -> None:
+    def _scale(self, prepared: Prepared) -> None:
         if self.coarsening > 1:
             prepared.series = coarsened(prepared.series, self.coarsening)
             prepared.axis = prepared.axis and prepared.axis._replace(stamps=prepared.axis.stamps[:: self.coarsening])

@@ -106,6 +106,5 @@ class Readings(Collection):
         steps = np.delete(np.diff(stamps), self.offsets[1:-1] - 1)
         if not len(steps) or steps.max() <= 1.25 * steps.min():
             return True
-        return bool(
-            steps.min() > 0 and self.equal_lengths and (stamps.reshape(len(self), -1) == stamps[: self.longest]).all()
-        )
+        are_shared = self.equal_lengths and (stamps.reshape(len(self), -1) == stamps[: self.longest]).all()
+        return bool(steps.min() > 0 and are_shared)

@@ -11,7 +11,9 @@ import polars as pl
 
 from warpcluster.data import spelling
 from warpcluster.data.checks import InputError, plain_name
+from warpcluster.data.number_cells import to_numbers
 from warpcluster.data.readings import ReadOptions, Times
+from warpcluster.data.time_cells import numeric_times, to_times
 
 _SAMPLED_CELLS = 20_000
 
@@ -42,21 +44,7 @@ class Table:
         frame = frame.to_frame("value" if frame.name is None else frame.name) if frame.ndim == 1 else frame
         if any(frame.index.names) or not np.array_equal(frame.index, np.arange(len(frame))):
             frame = frame.reset_index(allow_duplicates=True)
-        columns = []
-        for at, (_, column) in enumerate(frame.items()):
-            if zone := getattr(column.dtype, "tz", None):
-                utc = pl.Series(column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
-                is_named = "/" in str(zone)
-                cells = utc.dt.convert_time_zone(str(zone)) if is_named else pl.Series(column.astype(str).tolist())
-            elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufbmM":
-                array = column.to_numpy()
-                cells = pl.Series(array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "mM" else array)
-            elif len(column) and isinstance(column.iloc[0], list | np.ndarray):
-                cells = pl.Series([np.asarray(one, float) for one in column], dtype=pl.List(pl.Float64))
-            else:
-                codes, distinct = column.factorize()
-                cells = pl.Series([*map(str, distinct), None], dtype=pl.String).gather(codes)
-            columns.append(cells.alias(str(at)))
+        columns = [_of_pandas_column(column).alias(str(at)) for at, (_, column) in enumerate(frame.items())]
         return cls(pl.DataFrame(columns), [str(name) for name in frame.columns], options)
 
     def __len__(self) -> int:
@@ -110,7 +98,7 @@ class Table:
         texts = [at for at in columns if self[at].dtype == pl.String]
         found = {}
         if texts:
-            values, mark = spelling.to_numbers(
+            values, mark = to_numbers(
                 pl.concat([self[at] for at in texts], rechunk=len(texts) > 1),
                 lambda at: self.place(at % len(self), texts[at // len(self)]),
                 self.options.decimal,
@@ -133,30 +121,42 @@ class Table:
             self.options = kept  # the values may be spelt otherwise
             if not np.isfinite(numbers).all():
                 raise InputError(f"{self.place(int(np.argmin(np.isfinite(numbers))), column)}: the time is missing")
-            return spelling.numeric_times(numbers, self.name(column))
+            return numeric_times(numbers, self.name(column))
         return self.parse_times(self[column], lambda row: self.place(row, column))
 
     def parse_times(self, cells: pl.Series, where: spelling.Where) -> Times:
-        times, dayfirst = spelling.to_times(cells, where, self.options.dayfirst)
+        times, dayfirst = to_times(cells, where, self.options.dayfirst)
         self.options = ReadOptions(dayfirst=dayfirst).over(self.options)
         return times
 
     def keys(self, columns: list[int]) -> tuple[np.ndarray, list[str]]:
-        """A code for each row, and the distinct texts of these columns together. Whole numbers lose their ".0"."""
-        texts = [self[at].cast(pl.String).fill_null("") for at in columns]
-        texts = [
-            one.str.strip_suffix(".0")
-            if self[at].dtype.is_float()
-            else one.str.strip_suffix(" 00:00:00.000000")
-            if self[at].dtype.is_temporal()
-            else one
-            for at, one in zip(columns, texts, strict=True)
-        ]
-        joined = (
-            texts[0]
-            if len(texts) == 1
-            else pl.select(pl.concat_str([one.str.strip_chars() for one in texts], separator="/")).to_series()
-        )
+        """A code for each row, and the distinct texts of these columns together."""
+        joined, *others = (_as_key(self[at]) for at in columns)
+        for other in others:
+            joined = joined.str.strip_chars() + "/" + other.str.strip_chars()
         codes, distinct = spelling.factorised(joined)
         merged, clean = spelling.factorised(distinct.str.normalize("NFC").str.strip_chars())
         return codes if len(clean) == len(distinct) else merged[codes], clean.to_list()
+
+
+def _of_pandas_column(column: Any) -> pl.Series:
+    if zone := getattr(column.dtype, "tz", None):
+        if "/" not in str(zone):  # a fixed offset, which Polars has no name for
+            return pl.Series(column.astype(str).tolist())
+        utc = pl.Series(column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+        return utc.dt.convert_time_zone(str(zone))
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufbmM":
+        array = column.to_numpy()
+        return pl.Series(array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "mM" else array)
+    if len(column) and isinstance(column.iloc[0], list | np.ndarray):
+        return pl.Series([np.asarray(one, float) for one in column], dtype=pl.List(pl.Float64))
+    codes, distinct = column.factorize()
+    return pl.Series([*map(str, distinct), None], dtype=pl.String).gather(codes)
+
+
+def _as_key(cells: pl.Series) -> pl.Series:
+    """Whole numbers lose their ".0", and dates their midnight."""
+    texts = cells.cast(pl.String).fill_null("")
+    if cells.dtype.is_float():
+        return texts.str.strip_suffix(".0")
+    return texts.str.strip_suffix(" 00:00:00.000000") if cells.dtype.is_temporal() else texts

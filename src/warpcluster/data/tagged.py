@@ -65,9 +65,7 @@ def read_arff(text: str) -> Collection:
         if line.text.startswith("{"):
             raise InputError(f"line {line.number} is in ARFF's sparse form, which is not supported")
         is_quoted = "'" in line.text or '"' in line.text
-        fields = (
-            ["".join(parts) for parts in _ARFF_FIELD.findall(line.text)[:-1]] if is_quoted else line.text.split(",")
-        )
+        fields = list(map("".join, _ARFF_FIELD.findall(line.text)[:-1])) if is_quoted else line.text.split(",")
         _check_count(line, len(fields), len(kinds))
         if "relational" in kinds:
             channels = fields[kinds.index("relational")].split("\\n")

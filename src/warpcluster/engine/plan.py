@@ -122,11 +122,10 @@ def _plan_steps(setup: Any, work: Workspace) -> int:
     n, pairs = work.sizes[N], setup.pairs
     steps, top, recorded = 0, np.int64(1), 0
     while top <= n:
-        height = (
-            min(setup.width, n - top + 1)
-            if setup.by_diagonals
-            else _tile_height(setup.tallest, n - setup.free_ends - top + 1)
-        )
+        if setup.by_diagonals:
+            height = min(setup.width, n - top + 1)
+        else:
+            height = _tile_height(setup.tallest, n - setup.free_ends - top + 1)
         first, _ = _swept_columns(setup, work, top)
         _, last = _swept_columns(setup, work, top + height - 1)
         first_clear, last_clear = first, last

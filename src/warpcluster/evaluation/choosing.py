@@ -81,10 +81,8 @@ def choose_k(
     >>> choose_k(wc.make_shapes(120, classes=4, noise=0.1, random_state=0)[0]).k
     4
     """
-    rng = check_seed(random_state)
-    data: Any = (
-        Precomputed(as_matrix(X)) if isinstance(metric, str) and metric == "precomputed" else as_collection(X).shared()
-    )
+    rng, graph = check_seed(random_state), GraphClustering(metric=metric, metric_params=metric_params)
+    data: Any = Precomputed(as_matrix(X)) if graph._is_precomputed() else as_collection(X).shared()
     if len(data) > check_whole("sample_size", sample_size, 3):
         data = data.take(np.sort(rng.choice(len(data), sample_size, replace=False)))
     rows = data.matrix() if isinstance(data, Precomputed) else data
@@ -94,7 +92,6 @@ def choose_k(
     if not len(wanted):
         raise InputError("ks is empty")
     with placement.running(n_jobs, device, client), one_blas_thread():
-        graph = GraphClustering(metric=metric, metric_params=metric_params)
         among, (values, vectors) = graph.survey(rows, int(wanted[-1]), rng)
         matrix = symmetric_matrix(among, copies=3)
 
@@ -103,16 +100,12 @@ def choose_k(
             if is_auto(metric):
                 fits = [spectrum.cut(vectors, k, None, 1, rng) for _ in range(_SEEDS)]
             else:
-                fits = [
-                    KMedoids(k, "precomputed", n_init=1, random_state=rng, n_jobs=threads.count()).fit(matrix)
-                    for _ in range(_SEEDS)
-                ]
+                settings: dict[str, Any] = {"n_init": 1, "random_state": rng, "n_jobs": threads.count()}
+                fits = [KMedoids(k, "precomputed", **settings).fit(matrix) for _ in range(_SEEDS)]
             return [fit.labels_ for fit in sorted(fits, key=lambda fit: fit.inertia_)]
 
         found = progress.each(partitions, wanted.tolist(), "choosing k")
-        totals = np.array(
-            [_total(matrix, labels) for labels in [np.zeros(len(matrix), int), *(runs[0] for runs in found)]]
-        )
+        totals = np.array([_total(matrix, np.zeros(len(matrix), int)), *(_total(matrix, runs[0]) for runs in found)])
         table = {
             "k": wanted,
             "eigengap": np.append(spectrum.eigengaps(values), 0)[wanted - 2],

@@ -52,11 +52,8 @@ class Method:
 def _settings(value: Any) -> Any:
     if (hasattr(value, "fit") or hasattr(value, "fit_predict")) and not isinstance(value, type):
         settings = value.get_params(deep=False) if hasattr(value, "get_params") else vars(value)
-        return (
-            type(value).__module__,
-            type(value).__qualname__,
-            {name: _settings(one) for name, one in settings.items() if name not in ("n_jobs", "client")},
-        )
+        own = {name: _settings(one) for name, one in settings.items() if name not in ("n_jobs", "client")}
+        return type(value).__module__, type(value).__qualname__, own
     if isinstance(value, list | tuple):
         return [_settings(one) for one in value]
     if hasattr(value, "__code__"):  # a lambda cannot be pickled, and a function may be edited under its name
@@ -73,12 +70,10 @@ def as_methods(given: Any) -> list[Method]:
     else:
         methods = []
         for one in given if isinstance(given, list | tuple) else [given]:
-            is_file = isinstance(one, str | os.PathLike) and str(one).lower().endswith(".toml")
-            methods += (
-                as_methods(_read_toml(Path(one)))
-                if is_file
-                else [_method(one if isinstance(one, str) else " ".join(repr(one).split()), one)]
-            )
+            if isinstance(one, str | os.PathLike) and str(one).lower().endswith(".toml"):
+                methods += as_methods(_read_toml(Path(one)))
+            else:
+                methods.append(_method(one if isinstance(one, str) else " ".join(repr(one).split()), one))
     names = [method.name for method in methods]
     if not names or len(set(names)) < len(names):
         raise InputError(f"a comparison needs methods with different names, not {names}")

@@ -1,6 +1,6 @@
 """The tidy table of a comparison, and the files that it comes from and goes to."""
 
-import re
+import itertools
 from collections.abc import Iterable
 from fnmatch import fnmatch
 from pathlib import Path
@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from warpcluster.data.checks import InputError, check_choice
-from warpcluster.data.files import write_all
-from warpcluster.evaluation.scores import SCORES, scores
+from warpcluster.evaluation import tsml
+from warpcluster.evaluation.scores import SCORES
 from warpcluster.evaluation.statistics import Standings
 
 LOWER_IS_BETTER = ("davies_bouldin", "fit_seconds", "predict_seconds", "iterations")
@@ -25,9 +25,9 @@ SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("diagonal_moves", "off_diagonal_moves", *(f"tenth_{at}" for at in range(1, 11))), pl.Float64),
     **dict.fromkeys(("true", "labels"), pl.List(pl.Int64)),
 }
+KEY = ["dataset", "method", "protocol", "normalised", "seed"]
 # The upper limits of the review's groups.
 GROUPS = {"classes": (2, 5, 10), "length": (200, 500, 1000), "series": (99, 299, 499)}
-_SECONDS = {"SECONDS": 1, "MILLISECONDS": 1e-3, "MICROSECONDS": 1e-6, "NANOSECONDS": 1e-9}
 
 
 def as_table(rows: Iterable[dict[str, Any]]) -> pl.DataFrame:
@@ -72,9 +72,8 @@ def _group(value: Any, limits: tuple[int, ...] | None) -> tuple[Any, str]:
     if limits is None:
         return value, value
     at = int(np.searchsorted(limits, value))
-    return at, f"over {limits[-1]}" if at == len(
-        limits
-    ) else f"{limits[at - 1] + 1} to {limits[at]}" if at else f"up to {limits[0]}"
+    between = [f"{low + 1} to {high}" for low, high in itertools.pairwise(limits)]
+    return at, [f"up to {limits[0]}", *between, f"over {limits[-1]}"][at]
 
 
 def read_table(path: Path, only: list[str] | None) -> pl.DataFrame:
@@ -83,7 +82,7 @@ def read_table(path: Path, only: list[str] | None) -> pl.DataFrame:
     if not path.exists():
         raise InputError(f"{path}: there is no such file")
     try:
-        table = _read_tsml(path) if path.is_dir() else _read_csv(path)
+        table = as_table(tsml.read_rows(path)) if path.is_dir() else _read_csv(path)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{path} is no table of results: {str(error).splitlines()[0]}") from None
     names = [name for name in table["method"].unique() if only is None or any(fnmatch(name, one) for one in only)]
@@ -100,70 +99,10 @@ def _read_csv(path: Path) -> pl.DataFrame:
             pl.col("metric").str.to_lowercase().replace("clacc", "accuracy"), method=source + pl.col("method")
         )
         table = table.pivot("metric", values="value", aggregate_function="first")
-    text = {name: pl.col(name).str.replace(r"^'([-=+@])", "$1") for name in ("dataset", "method")}
-    answers = {"yes": True, "true": True, "no": False, "false": False}
-    normalised = (
-        pl.col("normalised").str.to_lowercase().replace_strict(answers, default=None)
-        if "normalised" in table.columns
-        else None
-    )
-    table = table.with_columns(
-        pl.col("protocol").str.to_lowercase().replace("combined", "merged"), **text, normalised=normalised
-    )
-    return table.select(
-        (pl.col(name) if name in table.columns else pl.lit(None)).cast(kind).alias(name)
-        for name, kind in SCHEMA.items()
-    )
-
-
-def _read_tsml(folder: Path) -> pl.DataFrame:
-    rows = []
-    for file in sorted(folder.glob("**/Predictions/*/t*Resample*.csv")):
-        try:
-            names, _, figures, *lines = file.read_text(encoding="utf-8-sig").strip().splitlines()
-            _, _, part, seed, unit, *remark = names.split(",")
-            true, labels = np.array([line.split(",")[:2] for line in lines], float).astype(int).T
-            fit, predict = (
-                float(cell) * _SECONDS[unit.upper()] if float(cell) >= 0 else None for cell in figures.split(",")[1:3]
-            )
-        except (ValueError, KeyError) as error:
-            raise InputError(f"{file} is not in tsml-eval's layout: {error}") from None
-        is_alone = part.lower() == "train" and not file.with_name(file.name.replace("train", "test")).exists()
-        row = {
-            "dataset": file.parent.name,
-            "method": file.parents[2].name,
-            "protocol": "merged" if is_alone else part.lower(),
-            "seed": int(seed),
-        }
-        row |= {
-            "normalised": {"normalised": True, "raw": False}.get(remark[-1] if remark else ""),
-            "classes": len(set(true)),
-            "clusters": len(set(labels)),
-        }
-        rows.append(
-            row
-            | scores(true, labels)
-            | {"fit_seconds": fit, "predict_seconds": predict, "true": true.tolist(), "labels": labels.tolist()}
-        )
-    return as_table(rows)
-
-
-def write_tsml(table: pl.DataFrame, folder: Path) -> None:
-    """A folder for each protocol and scaling, since the layout has no place for them."""
-    for row in table.drop_nulls("labels").iter_rows(named=True):
-        method, dataset = (re.sub(r"[^\w.()=-]|^[-=.]", "_", row[name]) for name in ("method", "dataset"))
-        part, scaling = (
-            "test" if row["protocol"] == "test" else "train",
-            {True: "normalised", False: "raw", None: "unstated"}[row["normalised"]],
-        )
-        labels = np.unique(row["labels"], return_inverse=True)[1] if min(row["labels"]) < 0 else np.array(row["labels"])
-        times = ",".join(
-            str(-1 if row[name] is None else round(1000 * row[name])) for name in ("fit_seconds", "predict_seconds")
-        )
-        lines = [f"{dataset},{method},{part.upper()},{row['seed']},MILLISECONDS,Written by warpcluster,{scaling}", "{}"]
-        lines.append(f"{row['accuracy']},{times},-1,-1,{row['classes']},{labels.max() + 1}")
-        chances = [",".join(map(str, one)) for one in np.eye(labels.max() + 1)]
-        lines += [f"{true},{label},,{chances[label]}" for true, label in zip(row["true"], labels, strict=True)]
-        setting = f"{'merged' if row['protocol'] == 'merged' else 'split'}-{scaling}"
-        file = folder / setting / method / "Predictions" / dataset / f"{part}Resample{row['seed']}.csv"
-        write_all({file: "\n".join([*lines, ""]).encode()})
+    spelt = {name: pl.col(name).str.replace(r"^'([-=+@])", "$1") for name in ("dataset", "method")}
+    spelt["protocol"] = pl.col("protocol").str.to_lowercase().replace("combined", "merged")
+    if "normalised" in table.columns:
+        answers = {"yes": True, "true": True, "no": False, "false": False}
+        spelt["normalised"] = pl.col("normalised").str.to_lowercase().replace_strict(answers, default=None)
+    absent = dict.fromkeys(SCHEMA.keys() - set(table.columns))
+    return table.with_columns(**spelt, **absent).select(pl.col(name).cast(kind) for name, kind in SCHEMA.items())

@@ -37,16 +37,13 @@ class Run:
         """Equal for runs that can share distances."""
         return self.dataset.fingerprint, self.protocol, self.normalised, self.method.matrix_key()
 
+    def size(self) -> int:
+        return len(self.dataset.series.values) * self.dataset.series.longest
+
     def file(self, folder: Path) -> Path:
         """Its name changes with the data, with every setting, and with the release."""
-        settings = (
-            self.dataset.fingerprint,
-            self.method.fingerprint(),
-            self.protocol,
-            self.normalised,
-            self.seed,
-            __version__,
-        )
+        fingerprints = self.dataset.fingerprint, self.method.fingerprint()
+        settings = (*fingerprints, self.protocol, self.normalised, self.seed, __version__)
         return folder / "runs" / f"{hashlib.sha256(repr(settings).encode()).hexdigest()[:32]}.json"
 
     def stored(self, folder: Path, time_limit: float | None) -> Record | None:
@@ -77,9 +74,9 @@ class Run:
 
     def _spans(self) -> dict[str, np.ndarray]:
         everyone, train = np.arange(len(self.dataset.series)), self.dataset.train_size
-        return (
-            {"merged": everyone} if self.protocol == "merged" else {"train": everyone[:train], "test": everyone[train:]}
-        )
+        if self.protocol == "merged":
+            return {"merged": everyone}
+        return {"train": everyone[:train], "test": everyone[train:]}
 
     def _parts(self, n_jobs: int) -> list[dict[str, Any]]:
         if not all(map(len, self._spans().values())):
@@ -89,21 +86,13 @@ class Run:
             _last.family, _last.parts = self.family(), [series.take(span).shared() for span in self._spans().values()]
         names, classes = np.unique(self.dataset.classes, return_inverse=True)
         estimator, rows = self.method.made(len(names), self.seed, n_jobs), list[dict[str, Any]]()
+        times: dict[str, float] = {}
         for (protocol, span), series in zip(self._spans().items(), _last.parts, strict=True):
             given, start = series if self.method.is_ours else series.arrays(), time.perf_counter()
             labels = np.asarray(estimator.predict(given) if rows else _fit_predict(estimator, given))
-            seconds = time.perf_counter() - start
-            times = (
-                {"fit_seconds": rows[0]["fit_seconds"], "predict_seconds": seconds}
-                if rows
-                else {"fit_seconds": seconds}
-            )
-            row = {
-                "protocol": protocol,
-                **scores(classes[span], labels),
-                **times,
-                **self._unsupervised(estimator, series, labels),
-            }
+            times["predict_seconds" if rows else "fit_seconds"] = time.perf_counter() - start
+            row = {"protocol": protocol, **scores(classes[span], labels), **times}
+            row |= self._unsupervised(estimator, series, labels)
             rows.append(row | {"labels": labels.astype(int).tolist(), "true": classes[span].tolist()})
         return rows
 

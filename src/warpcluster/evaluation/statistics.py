@@ -55,11 +55,8 @@ class Standings:
         """The first and last of each longest run of methods in which no two differ."""
         found: list[tuple[int, int]] = []
         for first in range(len(self.methods)):
-            last = max(
-                end
-                for end in range(first, len(self.methods))
-                if self.p_values[first : end + 1, first : end + 1].min() >= ALPHA
-            )
+            ends = range(first, len(self.methods))
+            last = max(end for end in ends if self.p_values[first : end + 1, first : end + 1].min() >= ALPHA)
             if last > first and (not found or last > found[-1][1]):
                 found.append((first, last))
         return found
@@ -69,9 +66,8 @@ def _wilcoxon(gaps: np.ndarray) -> float:
     """SciPy meets tied gaps in a small sample by trying every sign, which is slow for many pairs."""
     if not len(gaps):
         return 1.0
-    return float(
-        stats.wilcoxon(gaps, method="exact" if len(set(np.abs(gaps))) == len(gaps) <= 50 else "asymptotic").pvalue
-    )
+    is_exact = len(set(np.abs(gaps))) == len(gaps) <= 50
+    return float(stats.wilcoxon(gaps, method="exact" if is_exact else "asymptotic").pvalue)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

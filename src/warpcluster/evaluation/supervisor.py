@@ -55,9 +55,9 @@ class _Slot:
             return self._process.submit(run.perform, self._n_jobs).result(time_limit)
         except Exception as error:
             self._kill()
-            return (
-                out_of_time(time_limit) if isinstance(error, TimeoutError) else failure(f"its process failed: {error}")
-            )
+            if isinstance(error, TimeoutError):
+                return out_of_time(time_limit)
+            return failure(f"its process failed: {error}")
 
     def close(self) -> None:
         self._is_closed = True

@@ -57,17 +57,15 @@ class Tuned(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         series, name = as_collection(X), self.estimator._measure().name
         grid = self.grid or GRIDS.get(name)
-        if not isinstance(grid, dict) or not all(
-            isinstance(one, list | tuple | np.ndarray) and len(one) for one in grid.values()
-        ):
+        lists = grid.values() if isinstance(grid, dict) else [None]
+        if not grid or not all(isinstance(one, list | tuple | np.ndarray) and len(one) for one in lists):
             raise InputError(f'tuning {name} needs a grid of its parameters, such as {{"window": [0.05, 0.1]}}')
         self.scores_: list[tuple[dict[str, Any], float]] = []
 
         def attempt(values: tuple[Any, ...]) -> None:
             point = dict(zip(grid, values, strict=True))
-            model = (
-                clone(self.estimator).set_params(metric_params=(self.estimator.metric_params or {}) | point).fit(series)
-            )
+            model = clone(self.estimator).set_params(metric_params=(self.estimator.metric_params or {}) | point)
+            model.fit(series)
             score = davies_bouldin(series, model.labels_)
             if all(score < earlier for _, earlier in self.scores_):
                 self.best_estimator_, self.best_params_ = model, point

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+import itertools
 import math
 import os
 import shutil
@@ -34,17 +35,12 @@ class Tiling:
         self.is_mirrored, self.shape = ys is None and measure.symmetric, (len(xs), len(self.ys))
         pairs = min(_TILE_SECONDS / measure.pair_seconds(xs, self.ys), self.shape[0] * self.shape[1] / fewest)
         side = int(np.clip(math.sqrt(pairs), 16, _LONGEST_SIDE))
-        heights = (
-            (side, side)
-            if self.is_mirrored
-            else (max(side, side**2 // self.shape[1]), max(side, side**2 // self.shape[0]))
-        )
-        rows, columns = (
-            threads.spans(size, -(-size // height)) for size, height in zip(self.shape, heights, strict=True)
-        )
-        self.tiles = [
-            (row, column) for row in rows for column in columns if not self.is_mirrored or row.start <= column.start
-        ]
+        # A thin matrix gets long tiles, so that each still holds enough pairs.
+        height, width = (side if self.is_mirrored else max(side, side**2 // other) for other in self.shape[::-1])
+        rows = threads.spans(self.shape[0], -(-self.shape[0] // height))
+        columns = threads.spans(self.shape[1], -(-self.shape[1] // width))
+        tiles = itertools.product(rows, columns)
+        self.tiles = [(row, column) for row, column in tiles if not self.is_mirrored or row.start <= column.start]
 
     def blocks(self, numbers: list[int]) -> Iterator[tuple[int, list[tuple[Tile, np.ndarray]]]]:
         """For each of these tiles, in any order: its number, and what to put where."""
@@ -55,16 +51,14 @@ class Tiling:
             results = workers.as_done(client, self.measure.matrix, tasks, len(numbers), "distances")
         for at, block in results:
             rows, columns = self.tiles[numbers[at]]
-            yield (
-                numbers[at],
-                [((rows, columns), block)] + [((columns, rows), block.T)] * (self.is_mirrored and rows != columns),
-            )
+            places = [((rows, columns), block)]
+            if self.is_mirrored and rows != columns:
+                places.append(((columns, rows), block.T))
+            yield numbers[at], places
 
     def _task(self, rows: slice, columns: slice) -> tuple[Collection, Collection | None, str]:
-        xs, ys = (
-            series.take(np.arange(span.start, span.stop)).anonymous()
-            for series, span in ((self.xs, rows), (self.ys, columns))
-        )
+        xs = self.xs.take(np.arange(rows.start, rows.stop)).anonymous()
+        ys = self.ys.take(np.arange(columns.start, columns.stop)).anonymous()
         return xs, None if self.is_mirrored and rows == columns else ys, self.dtype
 
     def _locally(

@@ -47,7 +47,13 @@ def render_report(findings: Findings) -> str:
         _card(findings, number, channels * (rank < _MOST_PANELS // channels), limits)
         for rank, number in enumerate(largest)
     ]
-    choice = findings.choice
+
+    def draw_map(figure: Any) -> None:
+        plot_map(prepared.series, labels, measure, ax=figure.add_axes((0, 0, 1, 1)))
+
+    def draw_choice(figure: Any) -> None:
+        plot_k(findings.choice, ax=figure.add_axes((0.12, 0.14, 0.86, 0.83)))
+
     return fill_page(
         "clusters.html",
         findings=findings,
@@ -55,11 +61,8 @@ def render_report(findings: Findings) -> str:
         k=len(sizes),
         cards=sorted(cards, key=lambda card: card["number"]),
         hidden_channels=prepared.series.channels - channels,
-        map=picture(
-            5.2, 3.4, lambda figure: plot_map(prepared.series, labels, measure, ax=figure.add_axes((0, 0, 1, 1)))
-        ),
-        choice=choice
-        and picture(5.2, 3.4, lambda figure: plot_k(choice, ax=figure.add_axes((0.12, 0.14, 0.86, 0.83)))),
+        map=picture(5.2, 3.4, draw_map),
+        choice=findings.choice and picture(5.2, 3.4, draw_choice),
         set_aside=[(prepared.ids[at], prepared.reasons[at]) for at in sorted(prepared.reasons)[:_MOST_SET_ASIDE]],
         method=f"{type(findings.estimator).__name__}, with distances by {measure.name}",
         version=__version__,
@@ -76,17 +79,14 @@ def _card(findings: Findings, number: int, channels: int, limits: np.ndarray | N
         centre = centre * np.sqrt((series.values**2).mean() / (centre**2).mean())
 
     def draw(figure: Any) -> None:
+        names = findings.channel_names
         axes = figure.subplots(channels, sharex=True, squeeze=False)[:, 0]
         figure.subplots_adjust(0.14, 0.42 / figure.get_figheight(), 0.97, 0.97)
         for channel, ax in enumerate(axes):
             draw_cluster(ax, series, centre, number, channel, prepared.axis)
             if limits is not None and limits[0] < limits[1]:  # one scale for all cards
                 ax.set_ylim(min(limits[0], ax.get_ylim()[0]), max(limits[1], ax.get_ylim()[1]))
-            name = (
-                plain(findings.channel_names[channel][:20])
-                if findings.channel_names
-                else f"channel {channel}" * (channels > 1)
-            )
+            name = plain(names[channel][:20]) if names else f"channel {channel}" * (channels > 1)
             ax.set_ylabel(", ".join(filter(None, [name, "normalised" * (findings.is_normalised and channels == 1)])))
 
     sources = Counter(() if prepared.sources is None else prepared.sources[ranked].tolist())

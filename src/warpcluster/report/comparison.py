@@ -48,10 +48,8 @@ def _drawn(width: float, height: float, plot: Callable[..., Any], *given: Any) -
 
 
 def _section(table: pl.DataFrame, score: str) -> dict[str, Any]:
-    ranked, failed = (
-        _standings(table, score),
-        table.drop_nulls("error").select("dataset", "method", "seed", "error").rows(),
-    )
+    ranked = _standings(table, score)
+    failed = table.drop_nulls("error").select("dataset", "method", "seed", "error").rows()
     if ranked is None:
         return {"ranked": None, "failed": failed}
     shown = [

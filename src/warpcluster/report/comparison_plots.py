@@ -39,12 +39,8 @@ def plot_wins(ranked: Standings, one: str, other: str, *, ax: Any = None) -> Fig
     first, second = (ranked.methods.index(name) for name in (one, other))
     lead = np.sign(ranked.ranks[:, second] - ranked.ranks[:, first])
     ax.axline((ranked.values.min(),) * 2, slope=1, color=GREY, linewidth=0.8)
-    ax.scatter(
-        ranked.values[:, second],
-        ranked.values[:, first],
-        s=16,
-        c=[(GREY, colour(0), colour(1))[int(side)] for side in lead],
-    )
+    colours = [(GREY, colour(0), colour(1))[int(side)] for side in lead]
+    ax.scatter(ranked.values[:, second], ranked.values[:, first], s=16, c=colours)
     title = f"{wins} wins, {ties} ties, {losses} losses; p = {ranked.p_values[first, second]:.2g}"
     ax.set(xlabel=plain(other), ylabel=plain(one))
     ax.set_title(title, fontsize="medium")
@@ -72,16 +68,12 @@ def plot_heat_map(ranked: Standings, *, ax: Any = None) -> Figure:
 def plot_violins(ranked: Standings, *, ax: Any = None) -> Figure:
     """Each method's scores over the data sets; times on a logarithmic scale. See `Comparison` for an example."""
     count, is_time = len(ranked.methods), ranked.score.endswith("seconds")
-    ax, values = (
-        own_axes(ax, 6, 1 + 0.3 * count),
-        np.log10(np.maximum(ranked.values, 1e-4)) if is_time else ranked.values,
-    )
+    ax = own_axes(ax, 6, 1 + 0.3 * count)
+    values = np.log10(np.maximum(ranked.values, 1e-4)) if is_time else ranked.values
     for at, column in enumerate(values.T):
         if np.ptp(column) > 1e-9:
-            (body,) = ax.violinplot(column, [at], orientation="horizontal", widths=0.85, showextrema=False, points=50)[
-                "bodies"
-            ]
-            body.set(facecolor=colour(0), alpha=0.35)
+            violin = ax.violinplot(column, [at], orientation="horizontal", widths=0.85, showextrema=False, points=50)
+            violin["bodies"][0].set(facecolor=colour(0), alpha=0.35)
     ax.scatter(np.median(values, axis=0), range(count), s=14, color=INK)
     ax.set_yticks(range(count), list(map(plain, ranked.methods)))
     ax.set(xlabel=ranked.score.replace("_", " "), ylim=(count - 0.4, -0.6))

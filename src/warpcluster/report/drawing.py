@@ -75,11 +75,8 @@ def time_axis(ax: Any, times: Times | None, length: int) -> np.ndarray:
             major_formatter=FuncFormatter(lambda hour, _: _WEEKDAYS[int(hour // 24) % 7]),
         )
     else:
-        name, unit = next(
-            one
-            for one in (("d", DAY), ("h", _HOUR), ("min", 60 * SECOND), ("s", SECOND))
-            if stamps[-1] >= 3 * one[1] or one[1] == SECOND
-        )
+        units = (("d", DAY), ("h", _HOUR), ("min", 60 * SECOND))
+        name, unit = next((one for one in units if stamps[-1] >= 3 * one[1]), ("s", SECOND))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g} {name}"))
         return stamps / unit
     return stamps / _HOUR

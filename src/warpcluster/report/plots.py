@@ -73,20 +73,13 @@ def plot_clusters(X: Any, labels: Any = None, centres: Any = None, channel: int 
     series, labels = _labelled(X, labels)
     centres = getattr(X, "centres", centres)
     known = None if centres is None else as_collection(centres, series.channels)
-    count = labels.max() + 1
+    count, times = labels.max() + 1, X.prepared.axis if hasattr(X, "prepared") else None
     rows, columns = math.ceil(count / 4), min(count, 4)
     figure = pyplot.figure(figsize=(3.2 * columns, 2.4 * rows), layout="constrained")
     for number in range(count):
         ax = figure.add_subplot(rows, columns, number + 1, sharey=figure.axes[0] if number else None)
         members = series.take(np.flatnonzero(labels == number))
-        draw_cluster(
-            ax,
-            members,
-            known[number] if known else None,
-            number,
-            channel,
-            X.prepared.axis if hasattr(X, "prepared") else None,
-        )
+        draw_cluster(ax, members, known[number] if known else None, number, channel, times)
         ax.set_title(f"Cluster {number}: {len(members):,} series")
     return figure
 
@@ -172,13 +165,10 @@ def plot_map(X: Any, labels: Any = None, metric: Any = None, *, ax: Any = None, 
     2
     """
     series, labels = _labelled(X, labels)
-    measure = get_measure(
-        metric or (X.estimator.measure_ if hasattr(X, "estimator") else "msm"), params
-    ).never_negative()
+    own_measure = X.estimator.measure_ if hasattr(X, "estimator") else "msm"
+    measure = get_measure(metric or own_measure, params).never_negative()
     measure.check(series)
-    affordable = math.sqrt(
-        2 * _MAP_SECONDS / measure.seconds(series.lengths.mean(), series.lengths.mean(), series.channels)
-    )
+    affordable = math.sqrt(2 * _MAP_SECONDS / measure.pair_seconds(series, series))
     chosen = some_of_each(labels, int(np.clip(affordable, *_MAPPED)), np.random.default_rng(0))
     with placement.running(None):
         matrix = symmetric_matrix(Measured(measure, series.take(chosen)), copies=8)

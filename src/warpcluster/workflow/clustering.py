@@ -1,7 +1,7 @@
 """From data to a result, in one call."""
 
 import os
-from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,114 +11,20 @@ from warpcluster.clusterers.base import Assignment, CentreClusterer, Clusterer
 from warpcluster.clusterers.graph import GraphClustering
 from warpcluster.clusterers.lookup import make_clusterer
 from warpcluster.clusterers.mds import MDSClustering
-from warpcluster.data.arrays import as_collection
 from warpcluster.data.checks import InputError, check_whole, is_auto
 from warpcluster.data.collection import Collection
-from warpcluster.data.files import write_all
 from warpcluster.data.preparation import Preparation, Prepared
 from warpcluster.data.reading import as_readings, read_options
-from warpcluster.data.writing import as_csv
 from warpcluster.evaluation.choosing import Choice, choose_k
 from warpcluster.measures.base import Measure
 from warpcluster.measures.elastic import Elastic
 from warpcluster.workflow.labelled import Labelled
 from warpcluster.workflow.model import Model
+from warpcluster.workflow.result import Result
 
-OUTPUTS = ("labels.csv", "centres.csv", "model.wcm", "report.html")
 _MOST_CELLS = 1e12
 _PARTNERS = 1000  # about how many others each series meets, on any route
 _LEAST_COARSE_LENGTH = 128
-
-
-@dataclass(eq=False, repr=False)
-class Result(Labelled):
-    """What `cluster` returns; see there for an example.
-
-    Attributes
-    ----------
-    ids, labels, distances, confidence : (n,) arrays
-        A series that was set aside has label -1, and its reason in `set_aside`.
-    k : int
-    centres : array of shape (k, length) or (k, channels, length), or a list; in the prepared units
-    choice : Choice, or None if k was given
-    notes : list of str
-    model : Model
-    """
-
-    model: Model
-    choice: Choice | None
-    command: str  # repeats the run
-    source: Path | None
-
-    def __repr__(self) -> str:
-        return f"<Result: {len(self.ids):,} series in {self.k} clusters of {self.model.sizes}>"
-
-    @property
-    def k(self) -> int:
-        return self.model.k
-
-    @property
-    def estimator(self) -> Any:
-        return self.model.estimator
-
-    @property
-    def centres(self) -> Any:
-        return self.estimator.cluster_centers_
-
-    def predict(self, data: Any, **reading: Any) -> np.ndarray:
-        """The clusters of new raw data. See `Model.predict`."""
-        return self.model.predict(data, **reading)
-
-    def assign(self, data: Any, **reading: Any) -> Labelled:
-        return self.model.assign(data, **reading)
-
-    def agreement(self) -> float | None:
-        """The adjusted Rand index against the file's own labels, if it has some."""
-        from sklearn.metrics import adjusted_rand_score
-
-        classes, kept = self.prepared.classes, self.prepared.kept
-        kept = kept[:0] if classes is None else kept[classes[kept] != ""]
-        return (
-            None if classes is None or not len(kept) else float(adjusted_rand_score(classes[kept], self.labels[kept]))
-        )
-
-    def report(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One self-contained HTML page. It is also written to `path`, if there is one."""
-        from warpcluster.report.clusters import Findings, render_report
-
-        kept = self.prepared.kept
-        found = Assignment(self.labels[kept], self.distances[kept], self.confidence[kept])
-        name = self.source.name if self.source else "the data"
-        about = (self.choice, self.agreement(), self.model.channel_names, self.model.preparation.normalise)
-        page = render_report(Findings(name, self.prepared, found, self.estimator, *about, self.notes, self.command))
-        if path is not None:
-            write_all({Path(path): page.encode()}, [self.source])
-        return page
-
-    def save(self, path: str | os.PathLike[str], as_folder: bool = False) -> None:
-        """Write the model to a .wcm file, or labels.csv, centres.csv, model.wcm and report.html to a folder."""
-        if Path(path).suffix.lower() == ".wcm" and not as_folder:
-            return write_all({Path(path): self.model.encoded()}, [self.source])
-        contents = [as_csv(self.to_frame()), as_csv(self._centre_frame()), self.model.encoded(), self.report().encode()]
-        write_all({Path(path) / name: one for name, one in zip(OUTPUTS, contents, strict=True)}, [self.source])
-
-    def _centre_frame(self) -> Any:
-        import polars as pl
-
-        centres = as_collection(self.centres, self.prepared.series.channels)
-        rows = np.full((self.k, centres.channels, centres.longest), np.nan)
-        for row, centre in zip(rows, centres, strict=True):
-            row[:, : centre.shape[1]] = centre
-        keys = {"cluster": np.repeat(np.arange(self.k), centres.channels)}
-        if centres.channels > 1:
-            keys["channel"] = np.tile(self.model.channel_names or np.arange(centres.channels), self.k)
-        times = self.prepared.axis.spelt() if self.prepared.axis else []
-        names = (
-            times[: centres.longest]
-            if len(set(times)) == len(times) >= centres.longest
-            else [f"t{at}" for at in range(centres.longest)]
-        )
-        return pl.DataFrame(keys | dict(zip(names, rows.reshape(-1, centres.longest).T, strict=True)), nan_to_null=True)
 
 
 def cluster(
@@ -185,20 +91,17 @@ def cluster(
     k = (method_params or {}).get("n_clusters", k) if is_auto(k) else k
     count = None if is_auto(k) else check_whole("k", k, 1)
     settings = {"n_clusters": count, "metric": metric, "metric_params": metric_params}
-    estimator = make_clusterer(
-        make_clusterer(method, **(method_params or {})), **settings, n_jobs=n_jobs, device=device, client=client
-    )
+    settings |= {"n_jobs": n_jobs, "device": device, "client": client}
+    estimator = make_clusterer(make_clusterer(method, **(method_params or {})), **settings)
     if not isinstance(estimator, Clusterer) or estimator._is_precomputed():
         raise InputError("cluster takes series and one of warpcluster's methods; for a matrix use an estimator's fit")
     if estimator.random_state is None or random_state != 0:
         estimator.random_state = random_state
-    measure, steps = estimator._measure(), Preparation(split, resample, combine, timezone, max_gap, normalise)
+    factor = 1 if is_auto(coarsen) else check_whole("coarsen", coarsen, 1)
+    by_rule = partial(coarsening, measure=estimator._measure()) if is_auto(coarsen) else None
+    steps = Preparation(split, resample, combine, timezone, max_gap, normalise, coarsening=factor)
     readings = as_readings(data, read_options(**reading))
-    prepared, steps = steps.even(readings)
-    steps.fill(prepared)
-    factor = coarsening(prepared.series, measure) if is_auto(coarsen) else check_whole("coarsen", coarsen, 1)
-    steps = replace(steps, coarsening=factor)
-    steps.scale(prepared)
+    prepared, steps = steps.apply(readings, coarsening=by_rule)
     found, choice = _fit(estimator, prepared, chooses=count is None and isinstance(method, str))
     model = Model(estimator, steps, np.bincount(found.labels).tolist(), readings.options, readings.channel_names)
     labels, distances, confidence = Labelled.spread(prepared, found)
@@ -233,9 +136,8 @@ def _fit(estimator: Any, prepared: Prepared, chooses: bool) -> tuple[Assignment,
         choice = Choice.by_eigengap({"k": np.arange(len(estimator.eigengaps_)) + 2, "eigengap": estimator.eigengaps_})
     if (route := getattr(estimator, "route_", "exact")) != "exact":
         prepared.notes.append(f"To save time, the route was: {route}.")
-    confidence = (
-        estimator.assign(series).confidence if isinstance(estimator, CentreClusterer) else estimator.confidence_
-    )
+    has_centres = isinstance(estimator, CentreClusterer)
+    confidence = estimator.assign(series).confidence if has_centres else estimator.confidence_
     return Assignment(estimator.labels_, estimator.distances_, confidence), choice
 
 
@@ -251,6 +153,5 @@ def _as_call(data: Any, given: dict[str, Any]) -> str:
     defaults = {"k": "auto", **(cluster.__kwdefaults__ or {})}
     changed = {name: given[name] for name, default in defaults.items() if repr(given[name]) != repr(default)}
     shown = [f"{name}={value!r}" for name, value in (changed | given["reading"]).items() if name != "client"]
-    return (
-        f"wc.cluster({', '.join([repr(Path(data).name) if isinstance(data, str | os.PathLike) else 'data', *shown])})"
-    )
+    source = repr(Path(data).name) if isinstance(data, str | os.PathLike) else "data"
+    return f"wc.cluster({', '.join([source, *shown])})"

@@ -49,14 +49,14 @@ class Labelled:
 
         reasons = self.prepared.reasons
         notes = pl.repeat(None, len(self.ids), dtype=pl.String, eager=True)
+        if reasons:
+            notes = notes.scatter(sorted(reasons), [f"set aside: {reasons[at]}" for at in sorted(reasons)])
         columns = {
             "id": pl.Series(self.ids.tolist(), dtype=pl.String),
             "cluster": pl.Series(self.labels).replace(SET_ASIDE, None),
             "distance": pl.Series(self.distances).fill_nan(None),
             "confidence": pl.Series(self.confidence.round(4)).fill_nan(None),
-            "note": notes.scatter(sorted(reasons), [f"set aside: {reasons[at]}" for at in sorted(reasons)])
-            if reasons
-            else notes,
+            "note": notes,
         }
         for name, values in (("series", self.prepared.sources), ("start", self.prepared.starts)):
             if values is not None:

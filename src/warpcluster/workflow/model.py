@@ -67,9 +67,7 @@ class Model:
         given = read_options(**reading)
         readings = self._read(data, given)
         steps = replace(self.preparation, timezone=timezone or self.preparation.timezone)
-        prepared, _ = steps.even(readings if given.value else self._in_fitted_order(readings), is_fitted=True)
-        self.preparation.fill(prepared)
-        self.preparation.scale(prepared)
+        prepared, _ = steps.apply(readings if given.value else self._in_fitted_order(readings), is_fitted=True)
         matrix_or_series = prepared.series.arrays() if self.estimator.measure_ is None else prepared.series
         return Labelled(prepared, *Labelled.spread(prepared, self.estimator.assign(matrix_or_series)))
 

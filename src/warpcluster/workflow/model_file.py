@@ -117,9 +117,7 @@ def _checked_array(array: np.ndarray) -> np.ndarray:
 def _checked_series(values: np.ndarray, offsets: np.ndarray, channels: int) -> Collection:
     """Kernels trust offsets, and do not check them again."""
     is_typed = values.dtype == np.float64 and offsets.dtype == np.int64 and type(channels) is int and offsets.ndim == 1
-    is_ordered = (
-        is_typed and channels > 0 and offsets[0] == 0 and (offsets[1:] > offsets[:-1]).all() and len(offsets) > 1
-    )
-    if not (is_ordered and values.shape == (int(offsets[-1]) * channels,)):
+    is_ordered = is_typed and len(offsets) > 1 and offsets[0] == 0 and (offsets[1:] > offsets[:-1]).all()
+    if not (is_ordered and channels > 0 and values.shape == (int(offsets[-1]) * channels,)):
         raise ValueError("its series do not add up")
     return Collection(values, offsets, channels)

@@ -68,9 +68,8 @@ def source_of(recurrence: Recurrence, variant: Variant) -> str:
             sweep_lanes(table)
             total.value += program.arrays["result"][ws.DISTANCE]
             if variant.record:
-                (_pull_along_path if variant.record == "moves" else _pull_softly)(
-                    table, program.arrays["sums"].after(first * table.n * 2)
-                )
+                pull = _pull_along_path if variant.record == "moves" else _pull_softly
+                pull(table, program.arrays["sums"].after(first * table.n * 2))
         program.arrays["out"].store(0, total.value)
     return program.finish(ARGUMENTS)
 

@@ -55,9 +55,8 @@ def variant_of(problem: Problem, channels: int, dtype: str, record: str | None) 
 
 def launch(kernel: Any, count: int, *arguments: Any) -> None:
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", ".*Grid size"
-        )  # a small cluster leaves the card idle, and no user can help it
+        # A small cluster leaves the card idle, and no user can help it.
+        warnings.filterwarnings("ignore", ".*Grid size")
         kernel[-(-count // _BLOCK), min(count, _BLOCK)](*arguments)
 
 

@@ -18,10 +18,8 @@ class DeviceAligner:
         self, problem: Problem, series: Collection, members: np.ndarray, weights: np.ndarray, length: int
     ) -> None:
         self._series, self._members, self._weights = series, members, cuda.to_device(weights)
-        record, like = (
-            "moves" if problem.recurrence.parts == 1 else "float32",
-            Collection.of(np.zeros((1, series.channels, length))),
-        )
+        record = "moves" if problem.recurrence.parts == 1 else "float32"
+        like = Collection.of(np.zeros((1, series.channels, length)))
         with one_at_a_time:
             self._launcher = Launcher(problem, like, series, len(members), "float64", record)
             self._lanes = min(_LANES, self._launcher.threads)
@@ -33,13 +31,7 @@ class DeviceAligner:
         for span in threads.spans(count, -(-count // self._launcher.threads)):
             with one_at_a_time:
                 distances[span] = self._launcher.run(xs, np.zeros(1, np.int64), self._series, self._members[span])[0]
-                given = (
-                    self._launcher.arrays["sums"],
-                    self._weights[span],
-                    span.stop - span.start,
-                    self._lanes,
-                    self._partial,
-                )
-                launch(weighing_kernel(), self._partial.size, *given)
+                terms = self._launcher.arrays["sums"], self._weights[span], span.stop - span.start
+                launch(weighing_kernel(), self._partial.size, *terms, self._lanes, self._partial)
                 sums += self._partial.copy_to_host().reshape(*sums.shape, -1).sum(axis=-1)
         return Pulls(distances, sums[..., 0], sums[..., 1])
