@@ -51,12 +51,12 @@ def new_record(size: int) -> np.ndarray:
 
 
 def best_paths(problem: Problem, pair: Collection) -> tuple[float, list[np.ndarray]]:
-    """The distance, and for each table the cells of its path, from a border to the end, counted from 1."""
+    """The distance, and for each table the cells of its path, from a border, which is -1, to the end."""
     sweep, record = _recording(problem, pair, True, "moves", problem.width(True))
     steps = np.empty((problem.passes(pair.channels), pair.offsets[2] + 1, 1, 2), np.int64)
     counts = np.empty((len(steps), 1), np.int64)
     distance = _run(problem, pair, _trace_pair, *sweep, record, steps, counts)
-    return distance, [cells[count::-1, 0] for cells, (count,) in zip(steps, counts, strict=True)]
+    return distance, [cells[count::-1, 0] - 1 for cells, (count,) in zip(steps, counts, strict=True)]
 
 
 def single_path(problem: Problem, x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
@@ -184,4 +184,7 @@ def _trace_single(
     steps, counts = np.zeros((n + m + 1, 1, 2), np.int64), np.zeros(1, np.int64)
     work = filled_single(setup, numbers, stop, record, x, y)
     trace(setup, work, len(counts), steps, counts)
-    return work.result[0], steps[counts[0] :: -1, 0]
+    cells = np.empty((counts[0] + 1, 2), np.int64)
+    for step in range(len(cells)):
+        cells[step, 0], cells[step, 1] = steps[counts[0] - step, 0, 0] - 1, steps[counts[0] - step, 0, 1] - 1
+    return work.result[0], cells

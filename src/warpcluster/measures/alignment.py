@@ -7,7 +7,7 @@ import numpy as np
 from warpcluster.data.checks import InputError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Alignment:
     """Which points of x go with which points of y.
 

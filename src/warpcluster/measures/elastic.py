@@ -120,11 +120,8 @@ class Elastic(Measure, Recurrence):
         return batch.single(self.problem, x, y)
 
     def quick_alignment(self, x: np.ndarray, y: np.ndarray) -> Alignment | None:
-        if (
-            self.parts > 1
-            or type(self).tabled is not Elastic.tabled
-            or not 0 < len(x) * len(y) < _MOST_QUICK_CELLS / 20
-        ):
+        is_plain = self.parts == 1 and type(self).tabled is Elastic.tabled
+        if not (is_plain and 0 < len(x) * len(y) < _MOST_QUICK_CELLS / 20):
             return None
         distance, cells = paths.single_path(self.problem, x, y)
         return Alignment(distance, [self._path(cells)]) if distance < math.inf else None
@@ -137,7 +134,7 @@ class Elastic(Measure, Recurrence):
     def _path(self, cells: np.ndarray) -> np.ndarray:
         """Indices into the series, from the table's cells. The first cell lies on a border."""
         if not self.has_gaps:
-            return cells[1:] - 1
-        along_border = np.arange(cells[0].max())[:, None] * (cells[0] > 0)
+            return cells[1:]
+        along_border = np.arange(cells[0].max() + 1)[:, None] * (cells[0] >= 0) - 1
         cells = np.concatenate([along_border, cells])
-        return np.where(np.diff(cells, axis=0) > 0, cells[1:] - 1, -1)
+        return np.where(np.diff(cells, axis=0) > 0, cells[1:], -1)
