@@ -171,6 +171,10 @@ def test_choosing_k_computes_distances_once(monkeypatch, metric, matrices):
     assert all(column[1] == column.max() for column in list(choice.table.values())[1:])
 
 
+def test_choosing_k_for_two_distinct_series():
+    assert wc.choose_k(shapes(2)[0].repeat(10, axis=0), metric="dtw").k == 2
+
+
 def test_scores():
     series, classes = shapes(60)
     assert wc.sim_index([0, 0, 0, 1], [0, 0, 1, 1]) == pytest.approx((4 / 5 + 2 / 3) / 2)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
@@ -136,8 +136,15 @@ def test_searches_in_step_ask_together():
 
     assert in_step(search, [2, 0, 1, 3], answer) == [[-20, -21], [], [-10], [-30, -31, -32]]
     assert sorted(batches) == [[10, 20], [21], [30], [31], [32]]
-    with pytest.raises(ZeroDivisionError):
-        in_step(search, [2] * 70, lambda questions: 1 / 0)
+
+
+@pytest.mark.parametrize("error", [OSError, CancelledError])  # Dask raises the second when its cluster closes
+def test_searches_in_step_end_when_no_answer_comes(error):
+    def answer(questions):
+        raise error
+
+    with pytest.raises(error):
+        in_step(lambda item, ask: ask(item), range(70), answer)
 
 
 @pytest.mark.parametrize(

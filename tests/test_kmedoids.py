@@ -94,6 +94,16 @@ def test_auto_samples_large_data_and_builds_no_matrix(monkeypatch):
     assert_array_equal(model.labels_, model.predict(series))
 
 
+def test_moving_sampled_medoids_never_raises_the_total(monkeypatch, rng):
+    monkeypatch.setattr(kmedoids, "MOST_SERIES_FOR_A_MATRIX", 100)
+    monkeypatch.setattr(medoids, "_MOST_JUDGES", 10)
+    for _ in range(10):
+        series, weights = rng.normal(size=(300, 8)), rng.pareto(1, 300)
+        models = (wc.KMedoids(2, "euclidean", method, sample_size=50, random_state=0) for method in ("auto", "clara"))
+        moved, plain = (model.fit(series, sample_weight=weights).inertia_ for model in models)
+        assert moved <= plain
+
+
 @pytest.mark.parametrize("method", ["pam", "fasterpam", "alternate"])
 def test_half_a_million_series_are_refused_at_once(method, rng):
     with pytest.raises(wc.InputError, match=r"2,000.0 GB .* CLARA"):

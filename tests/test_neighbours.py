@@ -57,3 +57,15 @@ def test_links_follow_their_formula_and_thinning_keeps_them_on_average(rng):
 def test_slopes_that_are_only_noise_do_not_hide_the_number_of_clusters():
     series, classes = wc.make_shapes(400, 128, classes=8, noise=0.55, random_state=0)
     assert ari(classes, wc.cluster(series).labels) > 0.9
+
+
+@pytest.mark.parametrize("odd", ["spikes", "two levels", "ten levels"])
+def test_far_series_do_not_spoil_the_others_neighbours(rng, odd):
+    series, measure = wc.make_shapes(3000, 24, 4, random_state=0)[0], get_measure("euclidean")
+    if odd == "spikes":
+        series[np.arange(0, 3000, 50), rng.integers(24, size=60)] = 999_999
+    else:
+        series += 1e5 * rng.integers(2 if odd == "two levels" else 10, size=(3000, 1))
+    true = exact_neighbours(measure.matrix(as_collection(series)), 5)
+    found = approximate_neighbours(measure, as_collection(series), 5, "float64", rng)
+    assert (found[:, :, None] == true[:, None]).any(axis=2).mean() > 0.9

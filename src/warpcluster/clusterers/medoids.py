@@ -78,7 +78,8 @@ def alternate(medoids: Medoids, among: Dissimilarities, max_iter: int, nearby_on
                 found[slot] = candidates[np.argmin(totals)]
         moved = np.flatnonzero(found != medoids.indices)
         for slot, row in zip(moved, among.towards(found[moved]) if len(moved) else (), strict=True):
-            exchanges.exchange(medoids, slot, found[slot], row)
+            if not nearby_only or (medoids.weights * (row - medoids.rows[slot]))[labels == slot].sum() < 0:
+                exchanges.exchange(medoids, slot, found[slot], row)
         before, labels = labels, medoids.own_labels()
         stale = np.union1d(before[before != labels], labels[before != labels])
         if not len(stale):

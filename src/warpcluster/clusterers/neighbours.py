@@ -16,6 +16,8 @@ _BLOCK_ENTRIES = 2**20
 _LEAST_COLUMNS_TO_SHORTLIST = 1500  # narrower rows are not worth compiling for
 _LANDMARKS = 200
 _DIMENSIONS = 63
+_NEIGHBOURHOOD = 3  # landmarks
+_FARTHEST = 100  # in neighbourhoods
 _SEARCHED = 18  # series near a group, for each neighbour that its members want
 _LARGEST_GROUP = 256
 _MEASURED = 128  # of a series' estimated neighbours
@@ -81,8 +83,10 @@ class _Estimates(NamedTuple):
         chosen = rng.choice(len(series), min(_LANDMARKS, len(series)), replace=False)
         distances = finite_matrix(measure, series, series.take_named(chosen), dtype).astype(float)
         squares = distances if isinstance(measure, Sbd) else measure.squared(distances)  # sbd is half a squared gap
-        squares /= np.median(squares[chosen]) or squares.max() or 1
-        np.minimum(squares, 1e12, out=squares)  # so that float32 holds any product
+        # Distances far beyond a neighbourhood's must not take up every dimension.
+        nearby = np.sort(squares[chosen], axis=1)[:, : _NEIGHBOURHOOD + 1].max(axis=1)
+        squares /= np.median(nearby[nearby > 0]) if nearby.max() > 0 else squares.max() or 1
+        np.minimum(squares, _FARTHEST**2, out=squares)
         among = (squares[chosen] + squares[chosen].T) / 2
         landmarks = embedding.classical(among, False, None, 1.0).coordinates[:, :_DIMENSIONS]
         points = embedding.place_classically(squares, landmarks, among.mean(axis=0)).astype(np.float32)

@@ -37,7 +37,7 @@ def neighbour_count(series: int, clusters: int) -> int:
 
 def neighbours_for_choosing(series: int, views: int) -> int:
     """√n, or twice that if there are too few views to knit a cluster together."""
-    return int(min(math.sqrt(series) * (2 if views < 3 else 1), max(series / 4, 2)))
+    return int(min(math.sqrt(series) * (2 if views < 3 else 1), max(series / 4, 2), series - 1))
 
 
 def link(

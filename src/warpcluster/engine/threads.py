@@ -130,9 +130,9 @@ def _share(drain: Callable[[], None], stop: np.ndarray, threads: int, caller_hel
         device.set(inherited)
         try:
             drain()
-        except CancelledError:
-            pass  # the thread that stopped the others has the reason
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, CancelledError) and stop[0]:
+                return  # the thread that stopped the others has the reason
             stop[0] = 1
             raise
 
