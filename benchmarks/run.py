@@ -5,6 +5,7 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as for the peers, and before NumPy loads
 
+import corners
 import dissimilarities
 import distances
 import files
@@ -19,7 +20,7 @@ PARTS = [
     *(fits.medoids, fits.fits, fits.euclidean, fits.fit_threads, fits.quality),
     *(dissimilarities.default, dissimilarities.alscal, files.files),
     *(large.dba, large.million, large.routes, large.crop, large.long, large.workers),
-    *(growth.growth, width.width),
+    *(growth.growth, width.width, corners.corners),
 ]
 
 if __name__ == "__main__":
