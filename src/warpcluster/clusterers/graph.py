@@ -26,7 +26,7 @@ _MOST_SERIES_IN_A_GRAPH = 30_000
 _REFERENCES_FOR_A_SAMPLE = 500  # every series outside the sample is measured against each
 _MOST_AVERAGED = 5000
 _MOST_VOTERS = 30
-_BYTES_FOR_A_LINK = 50  # at the least: five lists, and one of them as a matrix both ways
+_MOST_ESTIMATED_NEIGHBOURS = 400
 
 
 class GraphClustering(ReferenceClusterer):
@@ -38,7 +38,7 @@ class GraphClustering(ReferenceClusterer):
     metric : "auto", a name from docs/measures.md, a list of names or of (name, parameters), or "precomputed"
         "auto" joins five views: msm on the values and on the slopes, sbd, ordinal patterns and the spectrum.
     n_neighbors : int or "auto"
-        "auto" is n / (2 n_clusters), at least 5 and at most 4 √n.
+        "auto" is n / (2 n_clusters), at least 5 and at most 4 √n, or 400 in an approximate search.
     metric_params : dict, optional
         For every measure named; with "auto", for msm.
     search : "auto", "exact" or "approximate"
@@ -182,8 +182,9 @@ class GraphClustering(ReferenceClusterer):
         if size == 1:
             self.n_clusters_ = self.n_neighbors_ = 1
             return np.zeros(1, np.int64), np.ones((1, 2))
-        longest = min(given or spectrum.neighbour_count(size, 1 if is_exact else count), size - 1)
-        memory.require(_BYTES_FOR_A_LINK * size * longest, f"a graph of {size:,} series", "give a sample_size")
+        most = spectrum.neighbour_count(size, 1 if is_exact else count)
+        longest = min(given or (most if is_exact else min(most, _MOST_ESTIMATED_NEIGHBOURS)), size - 1)
+        memory.require(spectrum.bytes_to_link(size, longest), f"a graph of {size:,} series", "give a sample_size")
         sampling = None if is_exact else rng
         lists = self._neighbours(among, nodes.firsts, longest, sampling)
         if not is_exact:

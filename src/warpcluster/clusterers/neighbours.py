@@ -14,13 +14,13 @@ from warpcluster.measures.sliding import Sbd
 
 _BLOCK_ENTRIES = 2**20
 _LEAST_COLUMNS_TO_SHORTLIST = 1500  # narrower rows are not worth compiling for
-_LANDMARKS = 200
-_DIMENSIONS = 63
+_LANDMARKS = 128
+_DIMENSIONS = 47
 _NEIGHBOURHOOD = 3  # landmarks
 _FARTHEST = 100  # in neighbourhoods
 _SEARCHED = 18  # series near a group, for each neighbour that its members want
 _LARGEST_GROUP = 256
-_MEASURED = 128  # of a series' estimated neighbours
+_MEASURED = 200  # of a series' estimated neighbours
 _PRIME = 2_147_483_647  # as a stride it visits every column, in no order that the data could share
 
 

@@ -70,6 +70,11 @@ def link(
     return graph + sparse.diags_array(graph.sum(axis=1) * share / (1 - share))
 
 
+def bytes_to_link(series: int, count: int) -> int:
+    """For five views' lists, and for each thread one of them as a matrix both ways."""
+    return series * count * (20 + 30 * min(threads.count(), 5))
+
+
 def _some_ranks(series: int, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """For each series every early rank, and ever fewer of the late. Also how many ranks each stands for."""
     steps = int(_RANKS_FOR_EACH_DOUBLING * math.log2(count + 1))
