@@ -1,11 +1,9 @@
 """Each series' nearest others, nearest first: from all pairs, or from the distances to a few landmarks."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from warpcluster.clusterers import embedding
 from warpcluster.clusterers.dissimilarities import finite_matrix
+from warpcluster.clusterers.estimates import Estimates
 from warpcluster.data.collection import Collection
 from warpcluster.engine import threads
 from warpcluster.engine.jit import inner, kernel
@@ -15,12 +13,10 @@ from warpcluster.measures.sliding import Sbd
 _BLOCK_ENTRIES = 2**20
 _LEAST_COLUMNS_TO_SHORTLIST = 1500  # narrower rows are not worth compiling for
 _LANDMARKS = 128
-_DIMENSIONS = 47
-_NEIGHBOURHOOD = 3  # landmarks
-_FARTHEST = 100  # in neighbourhoods
+_PROBES, _PROBED = 24, 50  # series that try out the estimates, and the neighbours that each looks for
 _SEARCHED = 18  # series near a group, for each neighbour that its members want
 _LARGEST_GROUP = 256
-_MEASURED = 200  # of a series' estimated neighbours
+_MEASURED = 160  # of a series' estimated neighbours
 _PRIME = 2_147_483_647  # as a stride it visits every column, in no order that the data could share
 
 
@@ -49,8 +45,8 @@ def approximate_neighbours(
     measure: Measure, series: Collection, count: int, dtype: str, rng: np.random.Generator
 ) -> np.ndarray:
     """Estimated distances pick the neighbours. Only the first ranks weigh much, so only they are then measured."""
-    squares, wanted = _Estimates.of(measure, series, dtype, rng), min(max(count, _MEASURED), len(series) - 1)
-    found = np.empty((len(series), count), np.int32)
+    squares, homes = _estimates(measure, series, dtype, rng)
+    found, wanted = np.empty((len(series), count), np.int32), min(max(count, _MEASURED), len(series) - 1)
 
     def search(members: np.ndarray) -> None:
         to_group = squares.columns @ squares.rows[members].mean(axis=0)
@@ -65,34 +61,29 @@ def approximate_neighbours(
         first[:] = np.take_along_axis(first, distances.reshape(first.shape).argsort(axis=1), axis=1)
         found[members] = near[:, :count]
 
-    groups = (np.flatnonzero(squares.homes == home) for home in np.unique(squares.homes))
+    groups = (np.flatnonzero(homes == home) for home in np.unique(homes))
     parts = [part for group in groups for part in np.array_split(group, -(-len(group) // _LARGEST_GROUP))]
     threads.run(search, parts, 1.0, "neighbours")
     return found
 
 
-class _Estimates(NamedTuple):
-    """By landmark scaling (de Silva and Tenenbaum 2004). `rows[i] @ columns[j]` orders the j by their distance to i."""
+def _estimates(
+    measure: Measure, series: Collection, dtype: str, rng: np.random.Generator
+) -> tuple[Estimates, np.ndarray]:
+    """The mix of two estimates that best finds a few probes' true neighbours, and each series' nearest landmark."""
+    chosen = rng.choice(len(series), min(_PROBES + _LANDMARKS, len(series)), replace=False)
+    distances = finite_matrix(measure, series, series.take_named(chosen), dtype)
+    probes, to_probes, to_landmarks = chosen[:_PROBES], distances[:, :_PROBES].T, distances[:, _PROBES:].astype(float)
+    squares = to_landmarks if isinstance(measure, Sbd) else measure.squared(to_landmarks)  # sbd is half a squared gap
+    rough, fine = Estimates.by_landmarks(squares, chosen[_PROBES:]), Estimates.by_values(series)
+    by_rough, by_fine = rough.towards_all(probes), fine.towards_all(probes)
+    true = nearest_columns(np.ascontiguousarray(to_probes), _PROBED)
 
-    rows: np.ndarray
-    columns: np.ndarray
-    homes: np.ndarray  # each series' nearest landmark
+    def found(weight: float) -> int:
+        return int((nearest_columns(by_rough + weight * by_fine, _PROBED)[:, :, None] == true[:, None]).sum())
 
-    @classmethod
-    def of(cls, measure: Measure, series: Collection, dtype: str, rng: np.random.Generator) -> "_Estimates":
-        chosen = rng.choice(len(series), min(_LANDMARKS, len(series)), replace=False)
-        distances = finite_matrix(measure, series, series.take_named(chosen), dtype).astype(float)
-        squares = distances if isinstance(measure, Sbd) else measure.squared(distances)  # sbd is half a squared gap
-        # Distances far beyond a neighbourhood's must not take up every dimension.
-        nearby = np.sort(squares[chosen], axis=1)[:, : _NEIGHBOURHOOD + 1].max(axis=1)
-        squares /= np.median(nearby[nearby > 0]) if nearby.max() > 0 else squares.max() or 1
-        np.minimum(squares, _FARTHEST**2, out=squares)
-        among = (squares[chosen] + squares[chosen].T) / 2
-        landmarks = embedding.classical(among, False, None, 1.0).coordinates[:, :_DIMENSIONS]
-        points = embedding.place_classically(squares, landmarks, among.mean(axis=0)).astype(np.float32)
-        # With its coordinates' norm in place of this, an odd series would lie in the middle, near everyone.
-        remoteness = squares.mean(axis=1)
-        return cls(np.insert(-2 * points, 0, 1, axis=1), np.insert(points, 0, remoteness, axis=1), squares.argmin(1))
+    even = float(by_rough.std(axis=1).mean() / (by_fine.std(axis=1).mean() or 1))
+    return rough.plus(fine, max((share * even for share in (0, 0.3, 1, 3)), key=found)), squares.argmin(axis=1)
 
 
 @inner
