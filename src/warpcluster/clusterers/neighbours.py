@@ -14,6 +14,7 @@ _BLOCK_ENTRIES = 2**20
 _LEAST_COLUMNS_TO_SHORTLIST = 1500  # narrower rows are not worth compiling for
 _LANDMARKS = 128
 _PROBES, _PROBED = 24, 50  # series that try out the estimates, and the neighbours that each looks for
+_LEAST_GAIN = 0.05  # of those, for the gaps to be mixed in, since they favour neighbours that are not warped
 _SEARCHED = 18  # series near a group, for each neighbour that its members want
 _LARGEST_GROUP = 256
 _MEASURED = 160  # of a series' estimated neighbours
@@ -79,11 +80,12 @@ def _estimates(
     by_rough, by_fine = rough.towards_all(probes), fine.towards_all(probes)
     true = nearest_columns(np.ascontiguousarray(to_probes), _PROBED)
 
-    def found(weight: float) -> int:
-        return int((nearest_columns(by_rough + weight * by_fine, _PROBED)[:, :, None] == true[:, None]).sum())
+    def merit(weight: float) -> float:
+        found = nearest_columns(by_rough + weight * by_fine, _PROBED)
+        return (found[:, :, None] == true[:, None]).any(axis=2).mean() - _LEAST_GAIN * bool(weight)
 
     even = float(by_rough.std(axis=1).mean() / (by_fine.std(axis=1).mean() or 1))
-    return rough.plus(fine, max((share * even for share in (0, 0.3, 1, 3)), key=found)), squares.argmin(axis=1)
+    return rough.plus(fine, max((share * even for share in (0, 0.3, 1, 3)), key=merit)), squares.argmin(axis=1)
 
 
 @inner
