@@ -11,6 +11,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
+import numba
 import numpy as np
 import pytest
 from conftest import shapes
@@ -18,7 +19,7 @@ from numpy.testing import assert_array_equal
 
 import warpcluster as wc
 from warpcluster.data import memory
-from warpcluster.engine import threads
+from warpcluster.engine import threads, vectors
 from warpcluster.engine.rounds import in_step
 
 PAIR = "import numpy as np, warpcluster as wc; print(wc.distance(np.zeros(3), np.full(3, 2.), '{}'))"
@@ -118,6 +119,13 @@ for job in [*whole, lambda X: wc.align(*X.reshape(-1, 10_000)[:2], "soft_dtw")]:
     except wc.InputError as error:
         print(error)
 """
+
+
+def test_sums_over_vectors_of_every_length(rng):
+    both = numba.njit(lambda x, y: (vectors.dot(x, y), vectors.squared_residual(x, y, 0.5)))
+    for length in range(70):
+        x, y = rng.normal(size=(2, length))
+        assert both(x, y) == pytest.approx((x @ y, ((x - y / 2) ** 2).sum()), abs=1e-12)
 
 
 def test_a_cap_on_memory_is_seen():

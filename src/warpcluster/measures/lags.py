@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from warpcluster.data.collection import Collection
-from warpcluster.engine.jit import inner, kernel, summing
-from warpcluster.engine.vectors import dot
+from warpcluster.engine.jit import inner, kernel
+from warpcluster.engine.vectors import dot, squared_residual
 
 # Above the error of a float32 correlation of two unit vectors by FFT, which is about 2e-7.
 _FFT_ERROR = 4e-6
@@ -99,14 +99,6 @@ def cross_spectra(xs: np.ndarray, ys: np.ndarray, i: np.ndarray, j: np.ndarray, 
     return products
 
 
-@summing
-def _squared_residual(x: np.ndarray, y: np.ndarray, scale: float) -> float:
-    total = 0.0
-    for t in range(len(x)):
-        total += (x[t] - scale * y[t]) ** 2
-    return total
-
-
 @inner
 def _distance_at(x: np.ndarray, y: np.ndarray, depth: int, lag: int, fits_scale: bool) -> float:
     """ksc, or sbd as half the squared gap between unit vectors, with y delayed by `lag`."""
@@ -123,7 +115,7 @@ def _distance_at(x: np.ndarray, y: np.ndarray, depth: int, lag: int, fits_scale:
     overlap, x_rest, y_rest = 0.0, 0.0, 0.0
     for channel in range(depth):
         a, b = x[channel * n : (channel + 1) * n], y[channel * m : (channel + 1) * m]
-        overlap += _squared_residual(a[first:end], b[first - lag : end - lag], scale)
+        overlap += squared_residual(a[first:end], b[first - lag : end - lag], scale)
         x_rest += dot(a[:first], a[:first]) + dot(a[end:], a[end:])
         y_rest += dot(b[: first - lag], b[: first - lag]) + dot(b[end - lag :], b[end - lag :])
     if fits_scale:

@@ -8,7 +8,8 @@ import numpy as np
 from warpcluster.data.arrays import LARGEST_VALUE
 from warpcluster.data.collection import Collection
 from warpcluster.engine import threads
-from warpcluster.engine.jit import kernel, summing
+from warpcluster.engine.jit import kernel
+from warpcluster.engine.vectors import squared_residual
 from warpcluster.measures.alignment import Alignment
 from warpcluster.measures.base import Measure, register
 
@@ -68,15 +69,6 @@ def _rows(series: Collection) -> np.ndarray:
     return series.values.reshape(-1, series.longest * series.channels)
 
 
-@summing
-def _sum_of_squares(x: np.ndarray, y: np.ndarray) -> float:
-    # From the differences: |x|² - 2 x·y + |y|² loses the digits of close series.
-    total = 0.0
-    for t in range(len(x)):
-        total += (x[t] - y[t]) ** 2
-    return total
-
-
 @kernel
 def _fill_rows(
     xs: np.ndarray, ys: np.ndarray, first: int, end: int, rooted: bool, mirrored: bool, out: np.ndarray
@@ -85,7 +77,7 @@ def _fill_rows(
     for start in range(0, end if mirrored else len(ys), block):
         for i in range(first, end):
             for j in range(start, min(start + block, i + 1 if mirrored else len(ys))):
-                total = _sum_of_squares(xs[i], ys[j])
+                total = squared_residual(xs[i], ys[j], 1.0)
                 out[i, j] = math.sqrt(total) if rooted else total
                 if mirrored:
                     out[j, i] = out[i, j]
@@ -94,11 +86,11 @@ def _fill_rows(
 @kernel
 def _fill_listed(xs: np.ndarray, ys: np.ndarray, i: np.ndarray, j: np.ndarray, rooted: bool, out: np.ndarray) -> None:
     for pair in range(len(out)):
-        total = _sum_of_squares(xs[i[pair]], ys[j[pair]])
+        total = squared_residual(xs[i[pair]], ys[j[pair]], 1.0)
         out[pair] = math.sqrt(total) if rooted else total
 
 
 @kernel
 def _checked_distance(x: np.ndarray, y: np.ndarray, rooted: bool) -> float:
-    total = _sum_of_squares(x, y)
+    total = squared_residual(x, y, 1.0)
     return math.nan if not total < _LARGEST else math.sqrt(total) if rooted else total
