@@ -27,7 +27,7 @@ class Estimates(NamedTuple):
     @classmethod
     def by_landmarks(cls, squares: np.ndarray, landmarks: np.ndarray) -> "Estimates":
         """Landmark scaling (de Silva and Tenenbaum 2004), from the (n, landmarks) squared distances."""
-        nearby = np.sort(squares[landmarks], axis=1)[:, : _NEIGHBOURHOOD + 1].max(axis=1)
+        nearby = np.sort(squares[landmarks], axis=1)[:, _NEIGHBOURHOOD]
         unit = np.median(nearby[nearby > 0]) if nearby.max() > 0 else squares.max() or 1
         squares = np.minimum(squares / unit, _FARTHEST**2)
         among = (squares[landmarks] + squares[landmarks].T) / 2

@@ -182,13 +182,14 @@ class GraphClustering(ReferenceClusterer):
         if size == 1:
             self.n_clusters_ = self.n_neighbors_ = 1
             return np.zeros(1, np.int64), np.ones((1, 2))
-        most = spectrum.neighbour_count(size, 1 if is_exact else count)
-        longest = min(given or (most if is_exact else min(most, _MOST_ESTIMATED_NEIGHBOURS)), size - 1)
-        memory.require(spectrum.bytes_to_link(size, longest), f"a graph of {size:,} series", "give a sample_size")
-        sampling = None if is_exact else rng
-        lists = self._neighbours(among, nodes.firsts, longest, sampling)
-        if not is_exact:
+        if is_exact:
+            most, sampling = spectrum.neighbour_count(size, 1), None  # the same lists then serve any k
+        else:
+            most, sampling = min(spectrum.neighbour_count(size, count), _MOST_ESTIMATED_NEIGHBOURS), rng
             self.route_ = self.route_.replace("exact", "approximate nearest neighbours")
+        longest = min(given or most, size - 1)
+        memory.require(spectrum.bytes_to_link(size, longest), f"a graph of {size:,} series", "give a sample_size")
+        lists = self._neighbours(among, nodes.firsts, longest, sampling)
         if is_auto(self.n_clusters):
             neighbours = min(given or spectrum.neighbours_for_choosing(size, len(lists)), longest)
             graph = spectrum.link(lists, neighbours, nodes.copies, sampling, by_agreement=True)

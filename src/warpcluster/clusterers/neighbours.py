@@ -46,15 +46,15 @@ def approximate_neighbours(
     measure: Measure, series: Collection, count: int, dtype: str, rng: np.random.Generator
 ) -> np.ndarray:
     """Estimated distances pick the neighbours. Only the first ranks weigh much, so only they are then measured."""
-    squares, homes = _estimates(measure, series, dtype, rng)
+    (rows, columns), homes = _estimates(measure, series, dtype, rng)
     found, wanted = np.empty((len(series), count), np.int32), min(max(count, _MEASURED), len(series) - 1)
 
     def search(members: np.ndarray) -> None:
-        to_group = squares.columns @ squares.rows[members].mean(axis=0)
+        to_group = columns @ rows[members].mean(axis=0)
         to_group[members] = -np.inf
         last = min(len(members) + _SEARCHED * wanted, len(series) - 1)
         nearby = np.flatnonzero(to_group <= np.partition(to_group, last)[last])
-        estimates = squares.rows[members] @ squares.columns.take(nearby, axis=0).T
+        estimates = rows[members] @ columns.take(nearby, axis=0).T
         estimates[np.arange(len(members)), np.searchsorted(nearby, members)] = np.inf
         near = nearby[nearest_columns(estimates, wanted)]
         first = near[:, :_MEASURED]
@@ -78,7 +78,7 @@ def _estimates(
     squares = to_landmarks if isinstance(measure, Sbd) else measure.squared(to_landmarks)  # sbd is half a squared gap
     rough, fine = Estimates.by_landmarks(squares, chosen[_PROBES:]), Estimates.by_values(series)
     by_rough, by_fine = rough.towards_all(probes), fine.towards_all(probes)
-    true = nearest_columns(np.ascontiguousarray(to_probes), _PROBED)
+    true = nearest_columns(to_probes, _PROBED)
 
     def merit(weight: float) -> float:
         found = nearest_columns(by_rough + weight * by_fine, _PROBED)

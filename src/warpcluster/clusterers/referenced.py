@@ -158,6 +158,11 @@ def symmetric_matrix(among: Dissimilarities, copies: int) -> np.ndarray:
     if matrix.min() < 0 and not isinstance(among, Measured):
         row, column = np.unravel_index(matrix.argmin(), matrix.shape)
         raise InputError(f"Negative values in data: the matrix has {matrix.min():g} in row {row}, column {column}")
-    matrix = matrix.copy() if among.symmetric else (matrix + matrix.T) / 2
+    return as_lengths(matrix, among.symmetric)
+
+
+def as_lengths(matrix: np.ndarray, is_symmetric: bool) -> np.ndarray:
+    """A symmetric copy, with zeros on the diagonal and nothing below zero."""
+    matrix = matrix.copy() if is_symmetric else (matrix + matrix.T) / 2
     np.fill_diagonal(matrix, 0)
     return np.maximum(matrix, 0, out=matrix)

@@ -7,7 +7,7 @@ import numpy as np
 from warpcluster.clusterers.dissimilarities import Dissimilarities
 from warpcluster.clusterers.hartigan import cluster_sums, relational_kmeans, spreads
 from warpcluster.clusterers.labels import margins, medoids_of, some_of_each
-from warpcluster.clusterers.referenced import MOST_REFERENCES, PerSeries, ReferenceClusterer
+from warpcluster.clusterers.referenced import MOST_REFERENCES, PerSeries, ReferenceClusterer, as_lengths
 from warpcluster.data.checks import check_whole
 
 
@@ -21,8 +21,7 @@ class UnseenCentres(ReferenceClusterer):
         kept = some_of_each(labels, MOST_REFERENCES, rng, medoids)
         self._keep_references(among, kept, labels, medoids)
         distances = among.matrix()[:, kept]
-        squares = self._squared(np.maximum(distances[kept] + distances[kept].T, 0) / 2)
-        np.fill_diagonal(squares, 0)
+        squares = self._squared(as_lengths(distances[kept], among.symmetric))
         self._spreads = spreads(cluster_sums(squares, labels[kept], len(medoids)), labels[kept])
         return distances
 

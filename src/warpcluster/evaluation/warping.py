@@ -23,7 +23,7 @@ def warping_statistics(model: Any, X: Any) -> dict[str, float]:
     (2.0, 2.0)
     """
     labels, series = model.predict(X), model._prepared(as_collection(X, model.n_channels_))
-    centres, diagonal, tenths, count = as_collection(model.cluster_centers_, series.channels), 0, np.zeros(10), 0
+    centres, diagonal, tenths, count = model._centres(), 0, np.zeros(10), 0
     for one, label in zip(series, labels, strict=True):
         paths = model.measure_.align(Collection.of([one, centres[label]])).paths
         if not paths or model.measure_.name == "lcss":

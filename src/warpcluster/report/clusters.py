@@ -8,7 +8,6 @@ import numpy as np
 
 from warpcluster import __version__
 from warpcluster.clusterers.base import Assignment
-from warpcluster.data.arrays import as_collection
 from warpcluster.data.preparation import Prepared
 from warpcluster.evaluation.choosing import Choice
 from warpcluster.report.drawing import colour, fill_page, picture, plain
@@ -74,7 +73,7 @@ def _card(findings: Findings, number: int, channels: int, limits: np.ndarray | N
     members = np.flatnonzero(labels == number)
     ranked = prepared.kept[members[np.argsort(distances[members], kind="stable")]]
     series = prepared.series.take(members[:: len(members) // 2000 + 1])
-    centre = as_collection(findings.estimator.cluster_centers_, series.channels)[number]
+    centre = findings.estimator._centres()[number]
     if findings.estimator.measure_.name in ("sbd", "ksc") and centre.any():  # their centres have no scale of their own
         centre = centre * np.sqrt((series.values**2).mean() / (centre**2).mean())
 

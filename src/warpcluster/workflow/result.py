@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from warpcluster.clusterers.base import Assignment
-from warpcluster.data.arrays import as_collection
 from warpcluster.data.files import write_all
 from warpcluster.data.writing import as_csv
 from warpcluster.evaluation.choosing import Choice
@@ -93,7 +92,7 @@ class Result(Labelled):
     def _centre_frame(self) -> Any:
         import polars as pl
 
-        centres = as_collection(self.centres, self.prepared.series.channels)
+        centres = self.estimator._centres()
         rows = np.full((self.k, centres.channels, centres.longest), np.nan)
         for row, centre in zip(rows, centres, strict=True):
             row[:, : centre.shape[1]] = centre
